@@ -1,0 +1,180 @@
+package client
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// The query endpoints. Each is served on jetcount.<job>.query.<endpoint>.
+const (
+	EndpointGet      = "get"
+	EndpointTop      = "top"
+	EndpointExport   = "export"
+	EndpointTrending = "trending"
+	EndpointHistory  = "history"
+	EndpointStatus   = "status"
+	EndpointWait     = "wait"
+)
+
+// The orders of a listing.
+const (
+	ByWord  = "word"  // by the word's bytes
+	ByCount = "count" // by falling count, ties by word
+)
+
+// A Request is a query. Each endpoint reads the fields that apply to it.
+// The job's word rules apply to Words, Word, Prefix and Exclude.
+type Request struct {
+	Words []string `json:"words,omitempty"` // get
+	Word  string   `json:"word,omitempty"`  // get, history
+
+	// N keeps the N most frequent words, or the N strongest trends each way.
+	// With 0, top and trending give 10 and export gives all.
+	N        int      `json:"n,omitempty"`
+	Prefix   string   `json:"prefix,omitempty"`
+	Exclude  []string `json:"exclude,omitempty"`
+	MinCount uint64   `json:"min_count,omitempty"`
+	// Sort is ByWord or ByCount. The default is ByCount where N applies, and otherwise ByWord.
+	Sort string `json:"sort,omitempty"`
+
+	// Since counts only recent input, in whole one-minute buckets. With 0, get, top
+	// and export cover all time, trending five minutes, and history an hour.
+	Since Duration `json:"since,omitempty"`
+	// Baseline is the time before the window that trending compares it with; 30 minutes if 0.
+	Baseline Duration `json:"baseline,omitempty"`
+
+	// Wait first counts everything that was already sent.
+	Wait bool `json:"wait,omitempty"`
+
+	// Cursor, alone, asks for the next page of a top or export reply.
+	Cursor string `json:"cursor,omitempty"`
+	// CursorOnly leaves the words out of a paged reply. Client sets it, and reads them in binary.
+	CursorOnly bool `json:"cursor_only,omitempty"`
+	// Timeout is how long the reducer tries before it says what is missing. Client sets it.
+	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// Duration is a time.Duration that JSON spells like "5m".
+type Duration time.Duration
+
+// MarshalJSON implements json.Marshaler.
+func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Duration(d).String()) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *Duration) UnmarshalJSON(data []byte) error {
+	var text string
+	err := json.Unmarshal(data, &text)
+	var parsed time.Duration
+	if err == nil && text != "" {
+		parsed, err = time.ParseDuration(text)
+	}
+	if err != nil || parsed < 0 {
+		return fmt.Errorf(`%s is not a duration such as "5m" or "1h30m"`, data)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// A Snapshot is one instant of a whole job. Its totals cover all time.
+type Snapshot struct {
+	// Snapshot orders the instants: a later query never has a smaller one.
+	Snapshot      uint64            `json:"snapshot"`
+	Time          time.Time         `json:"time"`
+	Lines         uint64            `json:"lines"`
+	TotalWords    uint64            `json:"total_words"`
+	DistinctWords uint64            `json:"distinct_words"`
+	Bytes         uint64            `json:"bytes"`
+	Pairs         uint64            `json:"pairs_shuffled"`
+	Counters      map[string]uint64 `json:"counters,omitempty"`
+	// Window is the time that the answer really covers; nil for all time.
+	Window *Window `json:"window,omitempty"`
+}
+
+// A Period is a stretch of the server's time.
+type Period struct {
+	From time.Time `json:"from"`
+	To   time.Time `json:"to"`
+}
+
+// A Window is a period and the input that was stored in it.
+type Window struct {
+	Period
+	Lines      uint64 `json:"lines"`
+	TotalWords uint64 `json:"total_words"`
+}
+
+// A WordCount is one row of an answer.
+type WordCount struct {
+	Word  string `json:"word"`
+	Count uint64 `json:"count"`
+}
+
+// Counts is the reply of get, top and export.
+type Counts struct {
+	Words []WordCount `json:"words"`
+	Snapshot
+	// Cursor is set if more pages follow. Client follows it by itself.
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// The labels of a trend.
+const (
+	TrendNew     = "new"
+	TrendRising  = "rising"
+	TrendFalling = "falling"
+	TrendGone    = "gone"
+)
+
+// A Trend is a change in how often some words occur. Words with identical
+// counts, which mostly come from the same line, share one.
+type Trend struct {
+	Words []string `json:"words"`
+	Label string   `json:"label"`
+	Count uint64   `json:"count"` // in the window
+	// Was is the count in the baseline, scaled to the window's length.
+	Was   float64 `json:"was"`
+	Score float64 `json:"score"`
+}
+
+// Trends is the reply of trending, strongest first.
+type Trends struct {
+	Increases []Trend `json:"increases"`
+	Decreases []Trend `json:"decreases"`
+	// Baseline is nil while the job is too young to have one, and Note then says so.
+	Baseline *Period `json:"baseline"`
+	Note     string  `json:"note,omitempty"`
+	Snapshot
+}
+
+// A Point is a word's count in the minute that begins at Time.
+type Point struct {
+	Time  time.Time `json:"time"`
+	Count uint64    `json:"count"`
+}
+
+// History is the reply of history: a point for every minute of the window, oldest first.
+type History struct {
+	Word   string  `json:"word"`
+	Total  uint64  `json:"total"` // of all time
+	Points []Point `json:"points"`
+	Snapshot
+}
+
+// The codes of an Error.
+const (
+	CodeBadRequest  = 400
+	CodeNoJob       = 404
+	CodeExpired     = 410 // a listing's view is gone: start it again
+	CodeTooLarge    = 413
+	CodeUnavailable = 503 // part of the job is missing, stalled or paused
+	CodeCounting    = 504 // a wait ran out of time while the job was making progress
+)
+
+// An Error is a failed query. On the wire it is {"error":{…}}.
+type Error struct {
+	Code        int    `json:"code"`
+	Description string `json:"description"`
+}
+
+func (e *Error) Error() string { return e.Description }

@@ -1,0 +1,113 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jetcount/jetcount/internal/job"
+	"github.com/jetcount/jetcount/internal/record"
+)
+
+// smallRecordSize is what a commit or barrier is reckoned to take on disk.
+const smallRecordSize = 256
+
+// A Survey is what the ledger holds, and what of it is still needed.
+type Survey struct {
+	First, Last uint64 // sequences
+	Bytes       uint64
+	Time        time.Time       // the server's
+	Cut         record.Position // the newest; zero if there is none
+	Heads       []*Head         // in lane order
+	Checkpoints []*Checkpoint   // by partition; a damaged one reads as covering nothing
+}
+
+// Survey reads the newest cut, commits and checkpoints. If the ledger has not
+// changed since previous, which may be nil, it costs one request.
+func (l *Ledger) Survey(ctx context.Context, previous *Survey) (*Survey, error) {
+	if previous != nil {
+		info, err := l.Info(ctx, "")
+		if err != nil || info.State.FirstSeq == previous.First && info.State.LastSeq == previous.Last {
+			return previous, err
+		}
+	}
+	before, err := l.Info(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	s := &Survey{First: before.State.FirstSeq, Last: before.State.LastSeq, Bytes: before.State.Bytes, Time: before.TimeStamp}
+	if cut, err := l.Last(ctx, l.Job.Subject(job.Cuts)); err != nil {
+		return nil, err
+	} else if cut != nil {
+		s.Cut = cut.Position
+	}
+	for partition := range l.Job.Partitions {
+		checkpoint, err := l.Checkpoint(ctx, partition)
+		if err != nil && !errors.Is(err, record.ErrDamaged) {
+			return nil, err
+		}
+		s.Checkpoints = append(s.Checkpoints, checkpoint)
+	}
+	// The lanes come from the ledger, and after the cut, so that none added before it is missed.
+	info, err := l.Info(ctx, l.Job.SubjectOfAll(job.Commits))
+	if err != nil {
+		return nil, err
+	}
+	for subject := range info.State.Subjects {
+		_, lane := l.Job.ParseSubject(subject)
+		head, err := l.Head(ctx, lane)
+		if err != nil {
+			return nil, err
+		}
+		s.Heads = append(s.Heads, head)
+	}
+	slices.SortFunc(s.Heads, func(a, b *Head) int { return cmp.Compare(a.Lane, b.Lane) })
+	return s, nil
+}
+
+// Totals sums the lanes' job counters.
+func (s *Survey) Totals() (sum record.Totals) {
+	for _, head := range s.Heads {
+		sum = sum.Plus(head.Totals)
+	}
+	return sum
+}
+
+// Backlog returns about how many bytes the ledger has gained since its oldest checkpoint.
+func (s *Survey) Backlog() uint64 {
+	shuffled := s.Totals().PairBytes
+	pairBytes, position := shuffled, uint64(math.MaxUint64)
+	for _, checkpoint := range s.Checkpoints {
+		var covered uint64
+		for _, lane := range checkpoint.Lanes {
+			covered += lane.Totals.PairBytes
+		}
+		pairBytes, position = min(pairBytes, covered), min(position, checkpoint.Position)
+	}
+	records := s.Last - min(position, s.Last)
+	// The checkpoints' own records are no backlog, or each round would call for the next.
+	for _, checkpoint := range s.Checkpoints {
+		records -= min(records, uint64(len(checkpoint.States))+1)
+	}
+	return shuffled - pairBytes + records*smallRecordSize
+}
+
+// Threshold returns the backlog that calls for a cut. Mappers pause at twice as much.
+// It grows with the checkpoints, so that they cost a bounded share of all writes.
+func (s *Survey) Threshold(floor int64) uint64 {
+	var size uint64
+	for _, checkpoint := range s.Checkpoints {
+		size += checkpoint.Bytes
+	}
+	return max(uint64(floor), size)
+}
+
+// Settled reports whether nothing before the newest cut is needed any more.
+func (s *Survey) Settled() bool {
+	cut := s.Cut.Sequence
+	return !slices.ContainsFunc(s.Checkpoints, func(c *Checkpoint) bool { return c.Cut < cut }) &&
+		!slices.ContainsFunc(s.Heads, func(h *Head) bool { return h.Oldest() < cut })
+}
