@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -116,17 +115,5 @@ func (m *Monitor) collectJob(ctx context.Context, s series) {
 		return
 	}
 	s.status(state)
-	served := !slices.ContainsFunc(state.Partitions, func(p client.PartitionStatus) bool { return len(p.Owners) == 0 })
-	s.gauge(queryUp, oneIf(served && m.collectCounts(ctx, s, j)))
-}
-
-// collectCounts adds what only reducers know, and reports whether they answered.
-func (m *Monitor) collectCounts(ctx context.Context, s series, j *job.Job) bool {
-	reducers := client.New(m.js.Conn(), client.Config{Job: j.Name, Timeout: queryPatience})
-	state, err := reducers.Status(ctx, client.Request{})
-	if err != nil || state.DistinctWords == nil {
-		return false
-	}
-	s.gauge(distinctWords, float64(*state.DistinctWords))
-	return m.collectWords(ctx, s, j, reducers) == nil
+	s.gauge(queryUp, oneIf(m.collectCounts(ctx, s, j)))
 }

@@ -17,8 +17,6 @@ const (
 
 // A cache lets identical requests share one call, and its answer for a moment after.
 type cache struct {
-	lifetime time.Duration
-
 	mu      sync.Mutex
 	entries map[string]*entry
 }
@@ -30,8 +28,8 @@ type entry struct {
 
 func (e *entry) expired() bool { return !e.expires.IsZero() && time.Now().After(e.expires) }
 
-func newCache(lifetime time.Duration) *cache {
-	return &cache{lifetime: lifetime, entries: map[string]*entry{}}
+func newCache() *cache {
+	return &cache{entries: map[string]*entry{}}
 }
 
 // get returns a recent answer for key, or one that is on its way, or else calls ask.
@@ -63,7 +61,7 @@ func (c *cache) join(key string, ask func() answer) (e *entry, first bool) {
 func (c *cache) settle(key string, e *entry, keep bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	e.expires = time.Now().Add(c.lifetime)
+	e.expires = time.Now().Add(freshFor)
 	if !keep && c.entries[key] == e {
 		delete(c.entries, key)
 	}

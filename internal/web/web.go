@@ -85,7 +85,7 @@ func Serve(ctx context.Context, config Config) error {
 	mux.Handle("GET /healthz", health(config.Conn))
 	mux.Handle("GET /metrics", guard.scrapers(promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{ErrorLog: zap.NewStdLog(log)})))
 	if config.Page {
-		api := &api{life: ctx, js: js, firstJob: cmp.Or(config.Job, job.DefaultName), recent: newCache(freshFor)}
+		api := &api{life: ctx, js: js, firstJob: cmp.Or(config.Job, job.DefaultName), recent: newCache()}
 		mux.Handle("GET /api/jobs", guard.browsers(api.jobs))
 		mux.Handle("GET /api/jobs/{job}/{endpoint}", guard.browsers(api.query))
 		mux.Handle("GET /{$}", guard.browsers(servePage))
