@@ -66,11 +66,11 @@ func (c *Client) Top(ctx context.Context, request Request) (*Counts, error) {
 		return nil, err
 	}
 	defer listing.Close()
-	counts := &Counts{Words: []WordCount{}, Snapshot: listing.Snapshot}
-	return counts, listing.Each(ctx, func(word []byte, count uint64) error {
-		counts.Words = append(counts.Words, WordCount{string(word), count})
-		return nil
-	})
+	rows, err := listing.collect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Counts{Words: rows, Snapshot: listing.Snapshot}, nil
 }
 
 // Export freezes a snapshot of every word that request selects. The caller must close the listing.

@@ -3,6 +3,8 @@ package client
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/jetcount/jetcount/internal/view"
 )
@@ -15,7 +17,11 @@ type Listing struct {
 }
 
 func (c *Client) list(ctx context.Context, endpoint string, request Request) (*Listing, error) {
-	request.CursorOnly = true
+	// The most frequent words come by count, so any other order is made here.
+	resort := request.Sort == ByWord && (request.N > 0 || endpoint == EndpointTop)
+	if request.CursorOnly = true; resort {
+		request.Sort = ByCount
+	}
 	first, err := call[Counts](ctx, c, endpoint, request)
 	if err != nil {
 		return nil, err
@@ -28,7 +34,22 @@ func (c *Client) list(ctx context.Context, endpoint string, request Request) (*L
 		}
 		listing.reader = view.NewReader(c.nc, c.job, cursor)
 	}
+	if resort {
+		defer listing.Close()
+		rows, err := listing.collect(ctx)
+		slices.SortFunc(rows, func(a, b WordCount) int { return strings.Compare(a.Word, b.Word) })
+		return &Listing{Snapshot: first.Snapshot, rows: rows}, err
+	}
 	return listing, nil
+}
+
+func (l *Listing) collect(ctx context.Context) ([]WordCount, error) {
+	rows := []WordCount{}
+	err := l.Each(ctx, func(word []byte, count uint64) error {
+		rows = append(rows, WordCount{string(word), count})
+		return nil
+	})
+	return rows, err
 }
 
 // Each passes the rows to yield, in order, and stops at its first error.

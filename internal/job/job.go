@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/jetcount/jetcount/internal/window"
 	"github.com/jetcount/jetcount/internal/words"
 )
 
@@ -153,6 +154,11 @@ func (j *Job) Grammar() (*words.Grammar, error) {
 		return nil, fmt.Errorf("job %s has word rules of version %s and this jetcount has %s; run the release that made the job, or make a new job", j.Name, j.RulesVersion, have)
 	}
 	return words.Compile(j.Rules)
+}
+
+// Calendar returns the times that the job has buckets for.
+func (j *Job) Calendar() window.Calendar {
+	return window.Calendar{Began: j.Began, Retention: j.Retention}
 }
 
 // AllLanes returns the numbers of the job's own lanes, then SourceLane if it has one.

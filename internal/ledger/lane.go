@@ -86,6 +86,7 @@ func (l *Lane) loadMarks(ctx context.Context) (missing uint64, err error) {
 type Step struct {
 	Cursor record.Position
 	Minute int64
+	LastID int64
 	Totals record.Totals // added to the lane's
 	Parts  []record.PartRef
 	Marks  Marks // those that moved
@@ -102,7 +103,7 @@ func (l *Lane) Commit(ctx context.Context, step Step) error {
 	maps.Copy(recent, step.Marks)
 	maps.Copy(l.AllMarks, step.Marks)
 	next := record.Commit{
-		Lane: l.Lane, ID: rand.Uint64() | 1, Previous: l.ID, Cursor: step.Cursor, Minute: step.Minute,
+		Lane: l.Lane, ID: rand.Uint64() | 1, Previous: l.ID, Cursor: step.Cursor, Minute: step.Minute, LastID: max(l.LastID, step.LastID),
 		Totals: l.Totals.Plus(step.Totals), Parts: step.Parts, MarkPages: l.MarkPages, Stall: step.Stall,
 	}
 	var err error

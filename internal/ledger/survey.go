@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -51,21 +50,35 @@ func (l *Ledger) Survey(ctx context.Context, previous *Survey) (*Survey, error) 
 		}
 		s.Checkpoints = append(s.Checkpoints, checkpoint)
 	}
-	// The lanes come from the ledger, and after the cut, so that none added before it is missed.
-	info, err := l.Info(ctx, l.Job.SubjectOfAll(job.Commits))
+	// Read after the cut, the lanes include every one that was added before it.
+	lanes, err := l.Lanes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for subject := range info.State.Subjects {
-		_, lane := l.Job.ParseSubject(subject)
+	for _, lane := range lanes {
 		head, err := l.Head(ctx, lane)
 		if err != nil {
 			return nil, err
 		}
 		s.Heads = append(s.Heads, head)
 	}
-	slices.SortFunc(s.Heads, func(a, b *Head) int { return cmp.Compare(a.Lane, b.Lane) })
 	return s, nil
+}
+
+// Lanes returns the numbers of the lanes that have a commit, in order. Unlike a
+// job's settings, which a worker hears of a moment late, it is always current.
+func (l *Ledger) Lanes(ctx context.Context) ([]int, error) {
+	info, err := l.Info(ctx, l.Job.SubjectOfAll(job.Commits))
+	if err != nil {
+		return nil, err
+	}
+	var lanes []int
+	for subject := range info.State.Subjects {
+		_, lane := l.Job.ParseSubject(subject)
+		lanes = append(lanes, lane)
+	}
+	slices.Sort(lanes)
+	return lanes, nil
 }
 
 // Totals sums the lanes' job counters.
@@ -105,9 +118,8 @@ func (s *Survey) Threshold(floor int64) uint64 {
 	return max(uint64(floor), size)
 }
 
-// Settled reports whether nothing before the newest cut is needed any more.
-func (s *Survey) Settled() bool {
-	cut := s.Cut.Sequence
+// FreeBefore reports whether nothing before a cut is needed any more.
+func (s *Survey) FreeBefore(cut uint64) bool {
 	return !slices.ContainsFunc(s.Checkpoints, func(c *Checkpoint) bool { return c.Cut < cut }) &&
 		!slices.ContainsFunc(s.Heads, func(h *Head) bool { return h.Oldest() < cut })
 }

@@ -44,19 +44,26 @@ func (k *Checkpoint) fields(c *codec) {
 	c.check(k.ReplayFrom > 0 && uint64(k.Words) <= k.Bytes)
 }
 
-// A State is a piece of a checkpoint. With Minute 0, Data is pairs: words with
-// their totals, in the order first seen. Otherwise it is entries of that
-// minute's bucket, and Lines adds to the bucket's lines.
+// A State is a piece of a checkpoint. All its words come before any of its buckets.
 type State struct {
-	Minute int64
-	Lines  uint64
-	Data   []byte
+	Buckets []BucketPiece
+	Pairs   []byte // words with their totals, in the order first seen
+}
+
+// A BucketPiece adds to the bucket of one minute.
+type BucketPiece struct {
+	Minute  int64
+	Lines   uint64
+	Entries string
 }
 
 func (*State) kind() kind { return kindState }
 
 func (s *State) fields(c *codec) {
-	number(c, &s.Minute)
-	c.uint(&s.Lines)
-	c.rest(&s.Data)
+	list(c, &s.Buckets, func(c *codec, b *BucketPiece) {
+		number(c, &b.Minute)
+		c.uint(&b.Lines)
+		c.string(&b.Entries)
+	})
+	c.rest(&s.Pairs)
 }

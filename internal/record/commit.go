@@ -79,6 +79,7 @@ type Commit struct {
 	Previous  uint64   // the ID of the lane's commit before this one; 0 for its first
 	Cursor    Position // the last input message counted
 	Minute    int64    // the batch's time bucket; 0 for none
+	LastID    int64    // when the newest input with a Nats-Msg-Id was stored; 0 if none was
 	Totals    Totals   // of the lane since it began
 	Parts     []PartRef
 	MarkPages []uint64 // ledger sequences of the lane's marks, oldest first
@@ -94,6 +95,7 @@ func (k *Commit) fields(c *codec) {
 	c.uint(&k.Previous)
 	c.position(&k.Cursor)
 	number(c, &k.Minute)
+	number(c, &k.LastID)
 	c.totals(&k.Totals)
 	list(c, &k.Parts, func(c *codec, p *PartRef) {
 		c.int(&p.Partition)

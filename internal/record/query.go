@@ -123,3 +123,14 @@ func (r *Result) Size() int {
 	}
 	return size
 }
+
+// WordBytes returns about how many bytes q's words take when encoded.
+func (q *Query) WordBytes() int {
+	size := len(q.Prefix)
+	for _, words := range [][]string{q.Words, q.Exclude} {
+		for _, word := range words {
+			size += len(word) + 3
+		}
+	}
+	return size
+}

@@ -212,3 +212,10 @@ func (r *Roster) Members(role Role) []Member {
 	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	return members
 }
+
+// Packs reports whether m is a packer that takes lines for the named job.
+func (m Member) Packs(name string) bool {
+	_, named := m.Jobs[name]
+	_, all := m.Jobs["*"]
+	return m.Role == Packer && (named || all)
+}

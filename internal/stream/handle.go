@@ -32,6 +32,7 @@ type apiRequest struct {
 	Sequence uint64 `json:"seq,omitempty"`
 	Last     string `json:"last_by_subj,omitempty"`
 	Next     string `json:"next_by_subj,omitempty"`
+	Filter   string `json:"filter,omitempty"`
 	Subjects string `json:"subjects_filter,omitempty"`
 }
 
@@ -126,10 +127,11 @@ func (h Handle) FirstAfter(ctx context.Context, unixNano int64) (*Message, error
 	return first, nil
 }
 
-// TrimBefore removes the messages before keep, a position that the caller has
-// seen stored. It does nothing unless that message is still there, since a purge
-// beyond the end of a stream that lost its tail would remove everything.
-func (h Handle) TrimBefore(ctx context.Context, keep record.Position) error {
+// TrimBefore removes the messages on subject, or on all if that is empty, before
+// keep, a position that the caller has seen stored. It does nothing unless that
+// message is still there, since a purge beyond the end of a stream that lost its
+// tail would remove everything.
+func (h Handle) TrimBefore(ctx context.Context, keep record.Position, subject string) error {
 	if keep.Sequence <= 1 {
 		return nil
 	}
@@ -143,6 +145,6 @@ func (h Handle) TrimBefore(ctx context.Context, keep record.Position) error {
 			return err
 		}
 	}
-	_, err = h.call(ctx, "PURGE", apiRequest{Sequence: keep.Sequence})
+	_, err = h.call(ctx, "PURGE", apiRequest{Sequence: keep.Sequence, Filter: subject})
 	return err
 }

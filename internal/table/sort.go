@@ -1,0 +1,136 @@
+package table
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/jetcount/jetcount/internal/kernel"
+)
+
+const (
+	// keyBytes of a word go into a key. Its last byte says how many were left, up
+	// to keyBytes+1, so that a word sorts before its extensions even if they are NULs.
+	keyBytes = 7
+	// insertionLimit is the size up to which a radix pass costs more than it saves.
+	insertionLimit = 32
+	// countDepth stands for the level above the words' bytes, where the key is the count.
+	countDepth = -keyBytes
+)
+
+// Sort orders refs by word or, if byCount, by falling count and then by word.
+// It is fastest when they come in ascending order.
+func (e Entries) Sort(refs []Ref, byCount bool) {
+	if len(refs) < 2 {
+		return
+	}
+	keys, spare := kernel.AllocOf[uint64](2*len(refs)), kernel.AllocOf[Ref](len(refs))
+	defer kernel.FreeOf(keys)
+	defer kernel.FreeOf(spare)
+	depth := 0
+	if byCount {
+		depth = countDepth
+	}
+	e.sortFrom(items{keys[:len(refs)], refs}, items{keys[len(refs):], spare}, depth)
+}
+
+// items are refs beside the part of their sort keys that is being looked at.
+type items struct {
+	keys []uint64
+	refs []Ref
+}
+
+func (s items) slice(from, to int) items { return items{s.keys[from:to], s.refs[from:to]} }
+
+// sortFrom sorts items whose words agree in their first depth bytes: by the next
+// key, and then each run of equal keys by the key after that.
+func (e Entries) sortFrom(s, spare items, depth int) {
+	for e.loadKeys(s, depth) {
+		depth += keyBytes
+	}
+	radixSort(s, spare, false)
+	for from := 0; from < len(s.keys); {
+		to := from + 1
+		for to < len(s.keys) && s.keys[to] == s.keys[from] {
+			to++
+		}
+		if to-from > 1 {
+			e.sortFrom(s.slice(from, to), spare.slice(from, to), depth+keyBytes)
+		}
+		from = to
+	}
+}
+
+// loadKeys sets the keys for a depth, and reports whether they are all the same.
+func (e Entries) loadKeys(s items, depth int) (same bool) {
+	var differing uint64
+	keys := s.keys[:len(s.refs)]
+	for i, ref := range s.refs {
+		if depth == countDepth {
+			keys[i] = ^e.Count(ref)
+		} else {
+			// The arena's padding makes it safe to load past a word's end.
+			rest := e.Word(ref)[depth:]
+			left := uint(min(len(rest), keyBytes+1))
+			keys[i] = binary.BigEndian.Uint64(rest[:8])&^(math.MaxUint64>>(8*min(left, keyBytes))) | uint64(left)
+		}
+		differing |= keys[i] ^ keys[0]
+	}
+	return differing == 0
+}
+
+// radixSort sorts s by key, most significant bits first, and leaves the result
+// in s or, if move, in spare.
+func radixSort(s, spare items, move bool) {
+	var differing uint64
+	if len(s.keys) > insertionLimit {
+		for _, key := range s.keys {
+			differing |= key ^ s.keys[0]
+		}
+	}
+	switch {
+	case differing == 0 && move:
+		insertionSort(s, spare)
+	case differing == 0:
+		insertionSort(s, s)
+	default:
+		distribute(s, spare, move, uint(max(bits.Len64(differing)-8, 0)))
+	}
+}
+
+// distribute sorts by the 8 bits at shift, and then each bucket by what lies below.
+func distribute(s, spare items, move bool, shift uint) {
+	var ends [256]uint32
+	for _, key := range s.keys {
+		ends[uint8(key>>(shift&63))]++
+	}
+	var sum uint32
+	for digit, n := range &ends {
+		ends[digit], sum = sum, sum+n
+	}
+	refs := s.refs[:len(s.keys)]
+	for i, key := range s.keys {
+		at := &ends[uint8(key>>(shift&63))]
+		spare.keys[*at], spare.refs[*at] = key, refs[i]
+		*at++
+	}
+	from := 0
+	for _, end := range &ends {
+		if to := int(end); to > from {
+			radixSort(spare.slice(from, to), s.slice(from, to), !move)
+			from = to
+		}
+	}
+}
+
+// insertionSort sorts from into to, which may be the same.
+func insertionSort(from, to items) {
+	keys, refs := to.keys[:len(from.keys)], to.refs[:len(from.keys)]
+	for i, key := range from.keys {
+		ref := from.refs[i]
+		for ; i > 0 && keys[i-1] > key; i-- {
+			keys[i], refs[i] = keys[i-1], refs[i-1]
+		}
+		keys[i], refs[i] = key, ref
+	}
+}

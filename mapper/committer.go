@@ -1,0 +1,125 @@
+package mapper
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/jetcount/jetcount/internal/job"
+	"github.com/jetcount/jetcount/internal/ledger"
+	"github.com/jetcount/jetcount/internal/record"
+	"github.com/jetcount/jetcount/internal/stream"
+)
+
+const (
+	// choreInterval is how often a lane looks for a cut and trims its input.
+	choreInterval = 250 * time.Millisecond
+	// partsInFlight keeps well inside the server's ingest queue.
+	partsInFlight = 8
+)
+
+// A committer stores a lane's batches, one after another. Parts go out only
+// after the commit before them is acknowledged, so no commit passes over them.
+type committer struct {
+	*lane
+	stored  *ledger.Lane
+	trimmer *trimmer
+	idle    chan struct{} // can be received from while it waits for a batch
+	batches chan *batch
+
+	survey     *ledger.Survey
+	unsurveyed uint64 // bytes written since
+	unapplied  []written
+}
+
+// written is a commit that reducers may not have applied yet.
+type written struct{ sequence, bytes uint64 }
+
+func (c *committer) run(ctx context.Context) error {
+	chores := time.NewTicker(choreInterval)
+	defer chores.Stop()
+	for {
+		var err error
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case c.idle <- struct{}{}:
+		case b := <-c.batches:
+			err = c.commit(ctx, b)
+		case <-chores.C:
+			err = c.doChores(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *committer) commit(ctx context.Context, b *batch) error {
+	if b.Stall.Reason != "" {
+		return c.commitStall(ctx, b.Step)
+	}
+	if err := c.awaitRoom(ctx); err != nil {
+		return err
+	}
+	if err := c.storeParts(ctx, b); err != nil {
+		return err
+	}
+	if err := c.stored.Commit(ctx, b.Step); err != nil {
+		return err
+	}
+	c.report.Problem(c.number, nil)
+	c.unsurveyed += b.Totals.PairBytes
+	c.unapplied = append(c.unapplied, written{c.stored.Sequence, b.Totals.PairBytes})
+	return c.trimmer.committed(ctx, c.stored, b.input)
+}
+
+func (c *committer) commitStall(ctx context.Context, step ledger.Step) error {
+	if step.Stall != c.stored.Stall {
+		if err := c.stored.Commit(ctx, step); err != nil {
+			return err
+		}
+		c.report.Warn("lane stalled; see jetcount status", c.number, step.Stall.Reason)
+	}
+	c.report.Problem(c.number, nil)
+	if err := c.doChores(ctx); err != nil {
+		return err
+	}
+	return errStalled
+}
+
+func (c *committer) storeParts(ctx context.Context, b *batch) error {
+	b.Parts = make([]record.PartRef, len(b.parts))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(partsInFlight)
+	for i, p := range b.parts {
+		b.parts[i].data = nil
+		group.Go(func() error {
+			sequence, err := stream.Store(ctx, c.ledger.JS, c.ledger.Job.SubjectOf(job.Pairs, p.partition), p.data)
+			b.Parts[i] = record.PartRef{Partition: p.partition, Sequence: sequence}
+			putBuffer(p.data)
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// doChores never pauses, since a trim of the ledger may be what the lane is waiting for.
+func (c *committer) doChores(ctx context.Context) (err error) {
+	if c.ledger.Job.Ephemeral {
+		return nil
+	}
+	if c.survey, err = c.ledger.Survey(ctx, c.survey); err != nil {
+		return err
+	}
+	c.unsurveyed = 0
+	if err := c.stored.MovePast(ctx, c.survey.Cut.Sequence); err != nil {
+		return err
+	}
+	if err := c.trimmer.trim(ctx, c.stored); err != nil {
+		return err
+	}
+	c.report.Problem(c.number, nil)
+	return nil
+}
