@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/jetcount/jetcount/internal/output"
+)
+
+// A size is a flag such as 512MiB.
+type size int64
+
+func (s *size) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > math.MaxInt64 {
+		return errors.New("use a size such as 512MiB or 2GB")
+	}
+	*s = size(n)
+	return nil
+}
+
+func (s *size) String() string {
+	if *s == 0 {
+		return "0" // help leaves this default out
+	}
+	return output.Bytes(int64(*s))
+}
+
+func (*size) Type() string { return "SIZE" }
+
+// A duration is a flag such as 90s, 1h30m or 7d. It is never negative.
+type duration time.Duration
+
+func (d *duration) Set(text string) error {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		text = strconv.FormatUint(days*24, 10) + "h"
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		return errors.New("use a duration such as 30s, 5m, 1h30m or 7d")
+	}
+	*d = duration(parsed)
+	return nil
+}
+
+func (d *duration) String() string {
+	if *d == 0 {
+		return "0" // help leaves this default out
+	}
+	return output.Duration(time.Duration(*d))
+}
+
+func (*duration) Type() string { return "DURATION" }
+
+// A positive is a flag for a number of things. It stays 0 unless given.
+type positive int
+
+func (p *positive) Set(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil || n < 1 {
+		return errors.New("use a whole number from 1 up")
+	}
+	*p = positive(n)
+	return nil
+}
+
+func (p *positive) String() string { return strconv.Itoa(int(*p)) }
+
+func (*positive) Type() string { return "N" }
