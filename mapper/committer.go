@@ -70,7 +70,7 @@ func (c *committer) commit(ctx context.Context, b *batch) error {
 		return err
 	}
 	c.report.Problem(c.number, nil)
-	c.unsurveyed += b.Totals.PairBytes
+	c.unsurveyed += b.Totals.PairBytes + uint64(len(b.Parts)+1)*ledger.RecordOverhead
 	c.unapplied = append(c.unapplied, written{c.stored.Sequence, b.Totals.PairBytes})
 	return c.trimmer.committed(ctx, c.stored, b.input)
 }

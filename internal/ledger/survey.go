@@ -11,8 +11,8 @@ import (
 	"github.com/jetcount/jetcount/internal/record"
 )
 
-// smallRecordSize is what a commit or barrier is reckoned to take on disk.
-const smallRecordSize = 256
+// RecordOverhead is what any record is reckoned to add to the backlog, beside its pairs.
+const RecordOverhead = 256
 
 // A Survey is what the ledger holds, and what of it is still needed.
 type Survey struct {
@@ -105,7 +105,7 @@ func (s *Survey) Backlog() uint64 {
 	for _, checkpoint := range s.Checkpoints {
 		records -= min(records, uint64(len(checkpoint.States))+1)
 	}
-	return shuffled - pairBytes + records*smallRecordSize
+	return shuffled - pairBytes + records*RecordOverhead
 }
 
 // Threshold returns the backlog that calls for a cut. Mappers pause at twice as much.

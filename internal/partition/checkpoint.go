@@ -5,7 +5,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/jetcount/jetcount/internal/kernel"
 	"github.com/jetcount/jetcount/internal/record"
 	"github.com/jetcount/jetcount/internal/table"
 	"github.com/jetcount/jetcount/internal/window"
@@ -100,11 +99,17 @@ func (p *Partition) Load(data []byte) error {
 	if err := record.Decode(data, &state); err != nil {
 		return err
 	}
+	if len(state.Buckets) > 0 && p.knownRefs == nil {
+		p.knownRefs = make([]uint64, len(p.totals.Entries())/64+1)
+		for ref := range p.totals.Entries().All() {
+			p.knownRefs[ref/64] |= 1 << (ref % 64)
+		}
+	}
 	for _, piece := range state.Buckets {
 		bucket := p.buckets.At(piece.Minute, p.totals.Len())
 		bucket.Lines += piece.Lines
 		for entry := range window.Entries([]byte(piece.Entries)) {
-			if entry.Ref == 0 || int(entry.Ref)+kernel.EntryHeader > len(p.totals.Entries()) {
+			if int(entry.Ref/64) >= len(p.knownRefs) || p.knownRefs[entry.Ref/64]>>(entry.Ref%64)&1 == 0 {
 				return fmt.Errorf("%w: a bucket counts no known word", record.ErrDamaged)
 			}
 			bucket.Add(entry.Ref, entry.Count)

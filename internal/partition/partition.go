@@ -42,6 +42,8 @@ type Partition struct {
 	totals   *table.Table
 	buckets  window.Buckets
 	leaders  leaders
+	// knownRefs has a bit for each word's ref while a checkpoint's buckets are loaded.
+	knownRefs []uint64
 
 	spans  [table.Block]kernel.Span
 	counts [table.Block]uint64
@@ -100,7 +102,7 @@ func (p *Partition) Commit(at record.Position, commit *record.Commit) error {
 		if err := p.apply(at, commit); err != nil {
 			return fmt.Errorf("partition %d: %w", p.Number, err)
 		}
-		p.position = at.Sequence
+		p.position, p.knownRefs = at.Sequence, nil
 	}
 	// A damaged part's lane is unknown. Dropping it early only changes which error a commit that lists it gets.
 	p.held = slices.DeleteFunc(p.held, func(part heldPart) bool { return part.Lane == commit.Lane || part.damage != nil })
