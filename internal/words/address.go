@@ -56,11 +56,21 @@ func findAddress(text []byte, tokens []kernel.Span) (address, bool) {
 		return address{}, false
 	}
 	isIP := elisions == 0 && groups == ipv6Groups || elisions == 1 && groups < ipv6Groups
-	// A port after the address is no status code.
-	if elisions > 0 && runsOn(text, tokens[n-1]) {
-		n++
+	if n < len(tokens) && isDigit(text[tokens[n].Start]) {
+		switch string(text[span.End:tokens[n].Start]) {
+		case ":", "]:", ".", "/": // A port or a prefix length is no status code.
+			n++
+		}
 	}
 	return address{span: span, tokens: n, isIP: isIP}, true
+}
+
+func beginsAddress(text []byte, tokens []kernel.Span) bool {
+	if !isHexGroup(text, tokens[0]) {
+		return false
+	}
+	_, found := findAddress(text, tokens)
+	return found
 }
 
 func findHyphenatedMAC(text []byte, tokens []kernel.Span) (address, bool) {

@@ -41,15 +41,17 @@ func (paths fieldPaths) enter(from place, key []byte) (to place, reached bool) {
 	if from.wanted {
 		return to, true
 	}
-	end := len(from.prefix) + len(key)
 	for _, path := range paths {
-		if len(path) < end || path[len(from.prefix):end] != string(key) || !strings.HasPrefix(path, from.prefix) {
-			continue
-		}
-		if len(path) == end {
+		rest, onPath := strings.CutPrefix(path, from.prefix)
+		shared := min(len(rest), len(key))
+		switch {
+		case !onPath || rest[:shared] != string(key[:shared]):
+		case shared < len(rest):
+			if rest[shared] == '.' {
+				to.prefix, reached = path[:len(from.prefix)+shared+1], true
+			}
+		case shared == len(key) || key[shared] == '.':
 			to.wanted, reached = true, true
-		} else if path[end] == '.' {
-			to.prefix, reached = path[:end+1], true
 		}
 	}
 	return to, reached

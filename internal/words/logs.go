@@ -101,7 +101,8 @@ func (l logTokenizer) skipNoise(spans []kernel.Span, text []byte, tokens []kerne
 		}
 		token := tokens[i]
 		number := isDigit(text[token.Start]) || token.End-token.Start > maxLogWord
-		if !joined(text, tokens[i:], '-') && (!number || !runsOn(text, token)) {
+		goesOn := joined(text, tokens[i:], '-') || number && runsOn(text, token)
+		if !goesOn || text[token.End] == ',' && beginsAddress(text, tokens[i+1:]) {
 			return spans, i + 1
 		}
 	}
@@ -199,7 +200,7 @@ func (logTokenizer) separates(text []byte, n int) bool {
 		return false
 	}
 	switch last, _ := utf8.DecodeLastRune(text[:n]); {
-	case last == '-':
+	case last == '-', last == ']' && text[n] == ':':
 		return false
 	case last == ':':
 		return !hexDigits.Has(text[n]|0x20) && text[n] != ':'

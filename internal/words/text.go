@@ -2,7 +2,6 @@ package words
 
 import (
 	"bytes"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,7 +19,12 @@ const (
 	other    role = iota // left to the segmenter
 	joining              // a letter or digit that joins its like on both sides
 	attached             // a mark that belongs to the character before it
+	alone                // a letter that is a word by itself, as in Chinese
+	apart                // punctuation or a symbol that joins nothing
 )
+
+// zeroWidthJoiner is the one mark that also binds the character after it.
+const zeroWidthJoiner = '\u200D'
 
 // The ASCII classes of UAX #29, after lower-casing.
 var (
@@ -40,8 +44,10 @@ func isDigit(b byte) bool  { return b-'0' < 10 }
 var foldedCase = &alphabet{leads: multibyteLeads, describe: func(r rune) character {
 	stored := fold(r)
 	return character{
-		stored:   stored,
-		composes: stored != "" && !norm.NFC.PropertiesString(stored).BoundaryBefore(),
+		stored: stored,
+		// NFC breaks up runs of over 30 marks, and counts them as NFKC would.
+		composes: stored != "" && !norm.NFKC.PropertiesString(stored).BoundaryBefore(),
+		inert:    norm.NFC.PropertiesString(string(r)).BoundaryAfter(),
 		role:     roleOf(r),
 	}
 }}
@@ -73,8 +79,12 @@ func roleOf(r rune) role {
 		return attached
 	case isWordRune(r) && whole(char+"a") && whole("a"+char):
 		return joining
+	case whole(char+char) || whole("a"+char) || whole("a"+char+"a") || whole("1"+char+"1") || whole("א"+char+"א"):
+		return other
+	case isWordRune(r):
+		return alone
 	}
-	return other
+	return apart
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
@@ -123,13 +133,13 @@ func (textTokenizer) split(w *workspace, block []byte) ([]byte, []kernel.Span) {
 
 // appendSegments appends the words in text[start:end].
 func appendSegments(spans []kernel.Span, text []byte, start, end int) []kernel.Span {
-	run := text[start:end]
-	if n := simpleLength(run); n == len(run) || n > 0 && n == len(run)-1 && strings.IndexByte(`.:,;"`, run[n]) >= 0 {
-		return append(spans, spanOf(start, start+n))
-	}
 	for start < end {
-		n := segmentLength(text[start:end])
-		if segment := text[start : start+n]; bytes.ContainsFunc(segment, isWordRune) {
+		n, isWord := simpleSegment(text[start:end])
+		if n == 0 {
+			n = segmentLength(text[start:end])
+			isWord = bytes.ContainsFunc(text[start:start+n], isWordRune)
+		}
+		if isWord {
 			spans = append(spans, spanOf(start, start+n))
 		}
 		start += n
@@ -137,17 +147,30 @@ func appendSegments(spans []kernel.Span, text []byte, start, end int) []kernel.S
 	return spans
 }
 
-// simpleLength returns how much of run's start is letters, digits and their marks.
-func simpleLength(run []byte) int {
-	at := 0
-	for at < len(run) {
-		r, size := decode(run, at)
-		if role := foldedCase.lookup(r).role; role == other || role == attached && at == 0 {
-			break
-		}
-		at += size
+// simpleSegment measures the first segment of a run if roles alone decide it, else returns 0.
+func simpleSegment(run []byte) (n int, isWord bool) {
+	r, n := decode(run, 0)
+	first := foldedCase.lookup(r).role
+	if n == len(run) {
+		return n, isWordRune(r)
 	}
-	return at
+	if first == other || first == attached {
+		return 0, false
+	}
+	for n < len(run) {
+		r, size := decode(run, n)
+		switch role := foldedCase.lookup(r).role; {
+		case role == joining && first == joining, role == attached && first != apart && r != zeroWidthJoiner:
+			n += size
+		case role == attached:
+			return 0, false
+		case role == other && first == joining && (n+1 < len(run) || r == '_' || r == '\''):
+			return 0, false // It may join what follows, or end a word.
+		default:
+			return n, first != apart
+		}
+	}
+	return n, true
 }
 
 func segmentLength(text []byte) int {
