@@ -3,8 +3,8 @@ package producer
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -16,8 +16,10 @@ import (
 )
 
 const (
-	// intakePatience doubles at each timeout, since a long backlog makes the marks slow to read.
-	intakePatience = time.Second
+	// workerHeadStart is how long the workers have to answer before the streams are read too.
+	workerHeadStart = time.Second
+	// workerPatience is long, because a backlog makes the marks slow to read and asking again doubles that work.
+	workerPatience = 15 * time.Second
 	intakePause    = 100 * time.Millisecond
 	// forever is the timeout of those who never give up.
 	forever = 100 * 365 * 24 * time.Hour
@@ -45,36 +47,52 @@ func readIntake(ctx context.Context, js jetstream.JetStream, name string, origin
 	}
 }
 
-// readIntakePage asks the workers, which takes no right to read streams. When
-// none answers it reads the streams itself. It does so after a timeout too,
-// because any wildcard subscriber hides that there are no responders.
+// readIntakePage asks the workers, which takes no right to read streams. If none
+// answers, it reads the streams as well, and takes the first result: silence may
+// mean a slow worker, or a wildcard subscriber that hides that there is none.
 func readIntakePage(ctx context.Context, js jetstream.JetStream, name string, request ledger.IntakeRequest, timeout time.Duration) (*record.Intake, error) {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	ways := []func(context.Context, jetstream.JetStream, string, ledger.IntakeRequest) (*record.Intake, error){askWorkers, ledger.ReadIntake}
-	patience := []time.Duration{intakePatience, 2 * intakePatience}
-	for turn := 0; ; turn = 1 - turn {
-		attempt, cancel := context.WithTimeout(limited, patience[turn])
-		page, err := ways[turn](attempt, js, name, request)
-		if attempt.Err() != nil {
-			patience[turn] = min(2*patience[turn], time.Minute)
-		}
-		cancel()
-		switch {
-		case err == nil && page.Error == "":
-			return page, nil
-		case err == nil:
-			err = errors.New(page.Error)
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case !stream.Transient(err):
-			return nil, fmt.Errorf("read job %s: %w", name, err)
-		}
-		if turn == 1 && !stream.Sleep(limited, intakePause) {
-			return nil, fmt.Errorf("no answer about job %s within %s (%w); check that the server and a worker run, and that this user may publish to %s",
-				name, timeout, err, job.IntakeSubject(name))
+	var (
+		ways   sync.WaitGroup
+		finish sync.Once
+		page   *record.Intake
+		err    error
+	)
+	settle := func(result *record.Intake, failure error) {
+		if limited.Err() == nil {
+			finish.Do(func() { page, err = result, failure })
+			cancel()
 		}
 	}
+	waiting, giveUp := context.WithTimeout(limited, workerHeadStart)
+	defer giveUp()
+	ways.Go(func() {
+		if <-waiting.Done(); limited.Err() == nil {
+			settle(ledger.ReadIntake(limited, js, name, request))
+		}
+	})
+	complaint := "no answer"
+	for asking := true; asking; asking = stream.Sleep(limited, intakePause) {
+		switch answer, err := askWorkers(limited, js, name, request); {
+		case err == nil && answer.Error != "":
+			complaint = answer.Error
+		case !stream.Transient(err):
+			settle(answer, err)
+		}
+		giveUp()
+	}
+	ways.Wait()
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("read job %s: %w", name, err)
+	case page != nil:
+		return page, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	}
+	return nil, fmt.Errorf("could not read job %s within %s: %s; check that the server and a worker run, and that this user may publish to %s",
+		name, timeout, complaint, job.IntakeSubject(name))
 }
 
 func askWorkers(ctx context.Context, js jetstream.JetStream, name string, request ledger.IntakeRequest) (*record.Intake, error) {
@@ -82,6 +100,8 @@ func askWorkers(ctx context.Context, js jetstream.JetStream, name string, reques
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(ctx, workerPatience)
+	defer cancel()
 	reply, err := js.Conn().RequestWithContext(ctx, job.IntakeSubject(name), body)
 	if err != nil {
 		return nil, err

@@ -54,7 +54,7 @@ func NewListener(ctx context.Context, config ListenerConfig) (*Packer, error) {
 		return nil, err
 	}
 	// The server picks one member of a queue group, even among different subjects that match.
-	return p, p.subscribe(config.Subjects, "jetcount-listen-"+name, func(msg *nats.Msg) {
+	return p.subscribe(config.Subjects, "jetcount-listen-"+name, func(msg *nats.Msg) {
 		if filter.passes(msg) {
 			msg.Reply = ""
 			p.take(name, msg)

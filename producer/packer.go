@@ -70,7 +70,7 @@ func NewPacker(config PackerConfig) (*Packer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, p.subscribe(job.LinesSubjects(allJobs), "", func(msg *nats.Msg) {
+	return p.subscribe(job.LinesSubjects(allJobs), "", func(msg *nats.Msg) {
 		if !job.CanReplyTo(msg.Reply) {
 			msg.Reply = ""
 		}
@@ -95,7 +95,7 @@ func newPacker(nc *nats.Conn, log *zap.Logger, serves string) (*Packer, error) {
 }
 
 // subscribe returns once the server knows the subscriptions. After an error the packer is stopped.
-func (p *Packer) subscribe(subjects []string, group string, handle nats.MsgHandler) (err error) {
+func (p *Packer) subscribe(subjects []string, group string, handle nats.MsgHandler) (_ *Packer, err error) {
 	defer func() {
 		if err != nil {
 			ended, end := context.WithCancel(context.Background())
@@ -103,22 +103,29 @@ func (p *Packer) subscribe(subjects []string, group string, handle nats.MsgHandl
 			err = errors.Join(err, p.Run(ended))
 		}
 	}()
+	before := p.nc.LastError()
 	if p.flushes, err = p.nc.Subscribe(job.FlushSubject(p.serves, p.roster.ID), p.flush); err != nil {
-		return err
+		return nil, err
 	}
 	p.roster.Report(p.serves, roster.Report{})
 	p.roster.Announce()
 	for _, subject := range subjects {
 		sub, err := p.nc.QueueSubscribe(subject, group, handle)
 		if err != nil {
-			return fmt.Errorf("subscribe to %s: %w", subject, err)
+			return nil, fmt.Errorf("subscribe to %s: %w", subject, err)
 		}
 		p.subs = append(p.subs, sub)
 		if err := sub.SetPendingLimits(clientMessages, clientBytes); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return p.nc.Flush()
+	if err := p.nc.Flush(); err != nil {
+		return nil, err
+	}
+	if err := p.nc.LastError(); errors.Is(err, nats.ErrPermissionViolation) && !errors.Is(err, before) {
+		return nil, fmt.Errorf("%w; let this user subscribe to that subject", err)
+	}
+	return p, nil
 }
 
 // Run serves until ctx ends, and then stores what it holds. It fails if it cannot.

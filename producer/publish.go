@@ -132,7 +132,7 @@ func (r *reader) sendNamedPipe(ctx context.Context, in Input) error {
 		return r.sendPipe(ctx, in.name(), os.Stdin)
 	}
 	pipe := input.OpenPipe(in.Path)
-	defer pipe.Close()
+	defer func() { _ = pipe.Close() }()
 	return r.sendPipe(ctx, in.Path, pipe)
 }
 
@@ -159,7 +159,7 @@ func (r *reader) sendFile(ctx context.Context, in Input) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	raw := &meter{total: &r.read}
 	open := func() io.Reader {
 		raw.from, raw.offset = input.FromStart(ctx, file), 0

@@ -174,7 +174,7 @@ func TestEncodings(t *testing.T) {
 func TestSlowPipe(t *testing.T) {
 	r := newRig(t, job.Settings{})
 	from, to := io.Pipe()
-	defer to.Close()
+	defer func() { _ = to.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	p, done := r.publisher(Config{}), make(chan error)
 	go func() { done <- p.PublishReader(ctx, "pipe", from) }()
@@ -296,7 +296,7 @@ func TestOpen(t *testing.T) {
 	packed := gzipped(t, "caf\xe9")
 	text, err := Open(Input{Path: r.write("a.gz", packed+packed[:12])}, "latin1")
 	r.check(err)
-	defer text.Close()
+	defer func() { _ = text.Close() }()
 	got, err := io.ReadAll(text)
 	wantError(t, err, "a.gz", "cut off")
 	if string(got) != "café" {

@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Stdin is the path of the standard input.
@@ -73,21 +75,40 @@ func (w *walker) glob(pattern string) error {
 	if len(paths) == 0 {
 		return fmt.Errorf("%s: %w matches; check the pattern", pattern, ErrNoMatch)
 	}
-	for _, path := range paths {
-		w.found(path)
-	}
+	w.found(paths)
 	return w.err
 }
 
 func hidden(name string) bool { return name[0] == '.' || name[0] == '_' }
 
 // found leaves out sockets, devices and named pipes: they are read only when named.
-func (w *walker) found(path string) {
-	if info, err := os.Stat(path); err != nil {
-		w.fail(path, err)
-	} else if info.IsDir() || info.Mode().IsRegular() {
-		w.enter(path, info)
+func (w *walker) found(paths []string) {
+	infos, errs := statAll(paths)
+	for i, info := range infos {
+		if errs[i] != nil {
+			w.fail(paths[i], errs[i])
+		} else if info.IsDir() || info.Mode().IsRegular() {
+			w.enter(paths[i], info)
+		}
 	}
+}
+
+// statsPerGoroutine is the least number of files that is worth a goroutine.
+const statsPerGoroutine = 256
+
+func statAll(paths []string) ([]fs.FileInfo, []error) {
+	infos, errs := make([]fs.FileInfo, len(paths)), make([]error, len(paths))
+	share := max(statsPerGoroutine, len(paths)/runtime.GOMAXPROCS(0)+1)
+	var stats sync.WaitGroup
+	for first := 0; first < len(paths); first += share {
+		stats.Go(func() {
+			for i := first; i < min(first+share, len(paths)); i++ {
+				infos[i], errs[i] = os.Stat(paths[i])
+			}
+		})
+	}
+	stats.Wait()
+	return infos, errs
 }
 
 func (w *walker) enter(path string, info fs.FileInfo) {
@@ -102,12 +123,14 @@ func (w *walker) enter(path string, info fs.FileInfo) {
 	if err != nil {
 		w.fail(path, err)
 	}
-	w.parents = append(w.parents, info)
+	var paths []string
 	for _, entry := range entries {
 		if !hidden(entry.Name()) {
-			w.found(filepath.Join(path, entry.Name()))
+			paths = append(paths, filepath.Join(path, entry.Name()))
 		}
 	}
+	w.parents = append(w.parents, info)
+	w.found(paths)
 	w.parents = w.parents[:len(w.parents)-1]
 }
 

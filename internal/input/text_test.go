@@ -82,7 +82,7 @@ func TestGrowingSeesATruncationThatWasOutgrown(t *testing.T) {
 	check(t, os.WriteFile(path, []byte("old\n"), 0o600))
 	file, err := OpenRegular(path)
 	check(t, err)
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	growing := NewGrowing(t.Context(), file)
 	for _, step := range []struct {
 		content, want string
