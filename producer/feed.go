@@ -22,7 +22,7 @@ const (
 	// maxUncut is the most text that is held in search of a place to cut: the longest whole line, and CRLF.
 	maxUncut = words.MaxLine + 2
 	// Either kind of chunk must fit a record even if it does not compress.
-	_ = uint(bundleText - max(chunkText, maxUncut))
+	_ uint = bundleText - max(chunkText, maxUncut)
 )
 
 // A feed cuts one input's text into segments. It reads straight into the chunk

@@ -51,8 +51,8 @@ func (r *rig) send(subject, text string) {
 	r.check(r.Conn.Publish(subject, []byte(text)))
 }
 
-func (r *rig) request(subject, text string, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
-	return r.JS.Publish(r.t.Context(), subject, []byte(text), options...)
+func (r *rig) request(text string, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
+	return r.JS.Publish(r.t.Context(), linesSubject, []byte(text), options...)
 }
 
 func wantRefusal(t *testing.T, err error, code int) {
@@ -79,20 +79,20 @@ func TestPackerJoinsMessagesAndFlushes(t *testing.T) {
 func TestPackerAcknowledgesWhatIsStored(t *testing.T) {
 	r := newRig(t, packed)
 	r.packer()
-	ack, err := r.request(linesSubject, "hello")
+	ack, err := r.request("hello")
 	r.check(err)
 	if ack.Stream != r.job.LaneStream(0) || ack.Sequence != 1 {
 		t.Errorf("ack is %+v", ack)
 	}
 	r.want("hello")
 	for _, duplicate := range []bool{false, true} {
-		ack, err := r.request(linesSubject, "once", jetstream.WithMsgID("id"))
+		ack, err := r.request("once", jetstream.WithMsgID("id"))
 		if r.check(err); ack.Duplicate != duplicate {
 			t.Errorf("ack is %+v, want Duplicate %v", ack, duplicate)
 		}
 	}
 	large := strings.Repeat(rand.Text()+" ", 2*record.MaxSize/27)
-	_, err = r.request(linesSubject, large)
+	_, err = r.request(large)
 	r.check(err)
 	r.want("hello once", large)
 }
@@ -101,7 +101,7 @@ func TestPackerNeverRepliesIntoAStream(t *testing.T) {
 	r := newRig(t, packed)
 	p, _ := r.packer()
 	r.check(r.Conn.PublishRequest(linesSubject, r.job.TextSubject(), []byte("first")))
-	_, err := r.request(linesSubject, "second")
+	_, err := r.request("second")
 	r.check(err)
 	r.flush(p)
 	r.want("first second")
@@ -112,17 +112,17 @@ func TestPackerFollowsJobs(t *testing.T) {
 	p, _ := r.packer()
 	for _, settings := range []job.Settings{packed, {}, packed} {
 		r.check(job.Delete(t.Context(), r.JS, r.job.Name))
-		_, err := r.request(linesSubject, "nowhere")
+		_, err := r.request("nowhere")
 		wantRefusal(t, err, 404)
 		r.job = r.CreateJob(t, settings)
-		_, err = r.request(linesSubject, "here")
+		_, err = r.request("here")
 		r.check(err)
 		r.flush(p)
 		r.want("here")
 	}
 	r.check(job.Delete(t.Context(), r.JS, r.job.Name))
 	r.job = r.CreateJob(t, packed)
-	_, err := r.request(linesSubject, "remade")
+	_, err := r.request("remade")
 	r.check(err)
 	r.want("remade")
 }
@@ -132,13 +132,13 @@ func TestPackerRefusesOrCountsWhatItCannotTake(t *testing.T) {
 	p, _ := r.packer()
 	noise := make([]byte, job.MinLaneSize)
 	_, _ = rand.Read(noise)
-	_, err := r.request(linesSubject, string(noise))
+	_, err := r.request(string(noise))
 	wantRefusal(t, err, 400)
 
 	p.mu.Lock()
 	p.limit = 0
 	p.mu.Unlock()
-	_, err = r.request(linesSubject, "refused")
+	_, err = r.request("refused")
 	wantRefusal(t, err, 429)
 	r.send(linesSubject, "two\nlines")
 	r.flush(p)

@@ -71,7 +71,7 @@ func (p *Pipe) Read(into []byte) (int, error) {
 	return n, nil
 }
 
-// Wait, after ErrCaughtUp, returns when there is more to read or the context has ended.
+// Wait returns when there is more to read or the context has ended. Call it only after ErrCaughtUp.
 func (p *Pipe) Wait() { p.advance(nil) }
 
 func (p *Pipe) advance(giveUp <-chan time.Time) bool {
