@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/nats-io/nats.go"
@@ -39,7 +40,7 @@ It waits for NATS and for jobs, and needs no disk. Reducers share a job's partit
 }
 
 func (a *app) workerCommand(command *cobra.Command, http httpFlags, start func(context.Context, *daemon, *nats.Conn) error) *cobra.Command {
-	http.register(command.Flags(), "off")
+	http.register(command.Flags(), cmp.Or(http.address, "off"))
 	command.Args = noArguments
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		return a.runDaemon(command.Context(), http, func(ctx context.Context, d *daemon) (string, error) {
