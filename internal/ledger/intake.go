@@ -11,6 +11,7 @@ import (
 
 	"github.com/jetcount/jetcount/internal/job"
 	"github.com/jetcount/jetcount/internal/record"
+	"github.com/jetcount/jetcount/internal/stream"
 )
 
 // An IntakeRequest asks for a job's settings and one machine's marks.
@@ -53,30 +54,9 @@ func ReadIntake(ctx context.Context, js jetstream.JetStream, name string, reques
 }
 
 func (l *Ledger) storedMarks(ctx context.Context, lane int) (Marks, error) {
-	head, err := l.Head(ctx, lane)
+	unmapped, err := l.unmappedMarks(ctx, lane)
 	if err != nil {
 		return nil, err
-	}
-	info, err := l.Input(lane).Info(ctx, "")
-	if err != nil {
-		return nil, err
-	}
-	var unmapped []record.Mark
-	for next := head.Cursor.Sequence + 1; next <= info.State.LastSeq; {
-		m, err := l.Input(lane).Next(ctx, l.Job.ChunkSubject(lane), next)
-		if err != nil {
-			return nil, err
-		}
-		if m == nil {
-			break
-		}
-		var chunk record.Chunk
-		if record.Decode(m.Data, &chunk) == nil { // the mapper reports a damaged one
-			for _, segment := range chunk.Segments {
-				unmapped = append(unmapped, segment.End)
-			}
-		}
-		next = m.Sequence + 1
 	}
 	// Read last, the committed marks cover whatever was trimmed during the scan.
 	loaded, err := l.LoadLane(ctx, lane)
@@ -85,4 +65,45 @@ func (l *Ledger) storedMarks(ctx context.Context, lane int) (Marks, error) {
 	}
 	loaded.AllMarks.Advance(unmapped...)
 	return loaded.AllMarks, nil
+}
+
+// errScanned ends the scan of a lane's backlog.
+var errScanned = errors.New("the backlog is scanned")
+
+// unmappedMarks returns the marks in the chunks after a lane's cursor.
+func (l *Ledger) unmappedMarks(ctx context.Context, lane int) (marks []record.Mark, err error) {
+	head, err := l.Head(ctx, lane)
+	if err != nil {
+		return nil, err
+	}
+	input, subject, scanned := l.Input(lane), l.Job.ChunkSubject(lane), head.Cursor.Sequence
+	info, err := input.Info(ctx, "")
+	if err != nil || info.State.LastSeq <= scanned {
+		return nil, err
+	}
+	err = input.Follow(ctx, record.Position{Sequence: scanned}, []string{subject}, func(d stream.Delivery) error {
+		for _, m := range d.Messages {
+			var chunk record.Chunk
+			if scanned = m.Sequence; record.Decode(m.Data, &chunk) != nil {
+				continue // the mapper reports it
+			}
+			for _, segment := range chunk.Segments {
+				marks = append(marks, segment.End)
+			}
+		}
+		if scanned < info.State.LastSeq {
+			if !d.CaughtUp {
+				return nil
+			}
+			// The consumer's replica may only be lagging, so ask the leader.
+			if next, err := input.Next(ctx, subject, scanned+1); err != nil || next != nil {
+				return err
+			}
+		}
+		return errScanned
+	})
+	if !errors.Is(err, errScanned) {
+		return nil, err
+	}
+	return marks, nil
 }

@@ -23,7 +23,7 @@ type Mark struct {
 // File is what a publisher needs to know a file again. All fields are hashes.
 type File struct {
 	Origin uint64 // the machine; never 0
-	Dir    uint64
+	Dir    uint64 // its directory, and its name up to the first dot or digit, which rotation keeps
 	Path   uint64
 	Inode  uint64 // the file itself, whatever its name
 	Sum    uint64 // the text before the mark's offset
