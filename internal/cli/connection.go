@@ -157,10 +157,10 @@ func (f *connectionFlags) refusal(err error) error {
 
 func (f *connectionFlags) unreachable(err error) error {
 	server := withoutCredentials(f.url())
-	if _, network := errors.AsType[*net.OpError](err); network || errors.Is(err, nats.ErrNoServers) {
+	if failure, network := errors.AsType[*net.OpError](err); network && failure.Op == "dial" || errors.Is(err, nats.ErrNoServers) {
 		return fmt.Errorf("%w at %s; start one with `jetcount serve`, or name yours with --server", errNoServer, server)
 	}
-	return fmt.Errorf("cannot connect to %s: %w; check --server and the credentials and TLS flags", server, err)
+	return fmt.Errorf("cannot connect to %s: %w; check --server, the credentials, and whether it wants --tlscert or --tlsfirst", server, err)
 }
 
 // connected runs a short-lived command on a connection. It fails at once if there

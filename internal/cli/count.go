@@ -86,14 +86,12 @@ func (a *app) count(ctx context.Context, f *countFlags, paths []string) error {
 		Partitions: min(max(countPartitions, runtime.GOMAXPROCS(0)), job.MaxPartitions),
 		Limits:     job.Limits{LaneSize: countLaneSize, MemoryLimit: f.memoryLimit},
 	}
-	if f.watch {
-		settings.Retention = job.DefaultRetention
-	}
 	interrupt := ctx
 	if f.watch {
+		settings.Retention = job.DefaultRetention
 		ctx = context.WithoutCancel(ctx) // an interrupt then ends only the input
 	}
-	return f.list(func(deliver deliverFunc) error {
+	return f.list(ctx, func(deliver deliverFunc) error {
 		return withCrew(ctx, func(ctx context.Context, c *crew) error {
 			run := &countRun{app: a, countFlags: f, inputs: inputs}
 			if err := run.start(ctx, c, settings); err != nil {

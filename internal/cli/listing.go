@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -60,7 +61,7 @@ func (f *queryFlags) registerListing(command *cobra.Command, top string) {
 type deliverFunc func(client.Snapshot, output.Rows) error
 
 // list checks the flags and claims the output directory, and only then calls fetch.
-func (f *queryFlags) list(fetch func(deliverFunc) error) error {
+func (f *queryFlags) list(ctx context.Context, fetch func(deliverFunc) error) error {
 	switch sort := f.request.Sort; {
 	case sort != "" && sort != client.ByWord && sort != client.ByCount:
 		return usageError("--sort is word or count")
@@ -69,7 +70,9 @@ func (f *queryFlags) list(fetch func(deliverFunc) error) error {
 	case f.parts > output.MaxParts:
 		return usageError(fmt.Sprintf("--output-files is at most %d", output.MaxParts))
 	case f.directory == "":
-		return fetch(printer(f.format).Counts)
+		return fetch(func(snapshot client.Snapshot, rows output.Rows) error {
+			return untilInterrupted(ctx, func() error { return printer(f.format).Counts(snapshot, rows) })
+		})
 	case f.format != output.Automatic && f.format != output.TSV:
 		return usageError("-o writes tab-separated files; for another --format, redirect stdout instead")
 	}

@@ -86,6 +86,19 @@ func interruptible() context.Context {
 	return ctx
 }
 
+// untilInterrupted leaves run behind when ctx ends. It is for work that may be
+// blocked on stdin or stdout, in a process that is about to exit.
+func untilInterrupted(ctx context.Context, run func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- run() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
 // blame replaces an error that only echoes ctx's end with the reason for it.
 func blame(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {

@@ -68,7 +68,7 @@ func (a *app) topCommand() *cobra.Command {
   jetcount top --prefix err --format json`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return f.list(func(deliver deliverFunc) error {
+			return f.list(command.Context(), func(deliver deliverFunc) error {
 				return a.ask(command.Context(), func(ctx context.Context, c *client.Client) error {
 					counts, err := c.Top(ctx, f.request)
 					if err != nil {
@@ -94,7 +94,7 @@ func (a *app) exportCommand() *cobra.Command {
   jetcount export -o out --output-files 4`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) error {
-			return f.list(func(deliver deliverFunc) error {
+			return f.list(command.Context(), func(deliver deliverFunc) error {
 				return a.ask(command.Context(), func(ctx context.Context, c *client.Client) error {
 					listing, err := c.Export(ctx, f.request)
 					if err != nil {

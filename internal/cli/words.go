@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -59,18 +58,6 @@ func (a *app) wordsCommand() *cobra.Command {
 	registerEncoding(command.Flags(), &encoding)
 	registerFormat(command, &format)
 	return command
-}
-
-// untilInterrupted leaves run behind when ctx ends. It is for a process that is about to exit, and may be blocked on stdin or stdout.
-func untilInterrupted(ctx context.Context, run func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- run() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }
 
 func wordsPrinter(p *output.Printer) func(line string, split []string) error {

@@ -10,7 +10,7 @@ const (
 	// alignedRows is how many rows are measured before any is printed.
 	alignedRows = 10_000
 	// widestColumn keeps one long word from pushing every count off the screen.
-	widestColumn = 48
+	widestColumn = 64
 )
 
 // A Column is one column of a Table.

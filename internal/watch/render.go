@@ -54,7 +54,7 @@ func trendSpan(label string) span {
 
 // render returns exactly height lines, none wider than width.
 func (v *view) render(width, height int, now time.Time) []string {
-	top := [][]span{v.titleLine(), v.totalsLine(width), nil}
+	top := [][]span{v.titleLine(), v.totalsLine(width, v.stale(now)), nil}
 	bottom := [][]span{v.newsLine(now), {{bold, "←→ 1-" + fmt.Sprint(len(v.windows))}, {dim, " window   "}, {bold, "q"}, {dim, " quit"}}}
 	room := height - len(top) - len(bottom)
 	if room < 3 {
@@ -107,7 +107,7 @@ func (v *view) titleLine() []span {
 	return spans
 }
 
-func (v *view) totalsLine(width int) []span {
+func (v *view) totalsLine(width int, stale bool) []span {
 	counts := v.latest.counts
 	if counts == nil {
 		return nil
@@ -117,7 +117,7 @@ func (v *view) totalsLine(width int) []span {
 		totals = output.Plural(counts.Window.Lines, "line") + "  " + output.Plural(counts.Window.TotalWords, "word")
 	}
 	rates := v.lineRates()
-	if len(rates) == 0 {
+	if len(rates) == 0 || stale {
 		return []span{{plain, totals}}
 	}
 	rate := " " + rateText(rates[len(rates)-1]) + " lines/s"
