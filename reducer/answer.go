@@ -27,7 +27,7 @@ func (g *group) answer(m *stream.Message) {
 		for q := range barrier.Queries {
 			result, view := p.Answer(&barrier.Queries[q], now)
 			if view != nil {
-				result.View, result.Refusal = g.views.add(g.job, p.Number, view)
+				result.View, result.Refusal = g.views.add(g.job, p.Number, now, view)
 			}
 			if result.Size() > maxResult {
 				result.Rows, result.Points, result.TooLarge = nil, nil, true

@@ -18,8 +18,13 @@ import (
 	"github.com/jetcount/jetcount/internal/worker"
 )
 
-// maxViews bounds the listings of one partition that are open at a time.
-const maxViews = 16
+const (
+	// maxViews bounds the listings of one partition that are open at a time.
+	maxViews = 16
+	// claimTime is how long a view that nobody has read is safe from a newer one. A query
+	// that repeats its barrier, or has two owners answer, leaves views that nobody ever will.
+	claimTime = 2 * time.Second
+)
 
 // views holds a reducer's frozen views, and serves their pages.
 type views struct {
@@ -35,8 +40,11 @@ type views struct {
 type openView struct {
 	incarnation string
 	partition   int
+	barrier     time.Time // when it was stored
 	expiry      *time.Timer
-	lastRead    time.Time // guarded by views.mu
+	// These two are guarded by views.mu.
+	lastRead time.Time
+	claimed  bool
 
 	mu   sync.Mutex
 	view *partition.View // released once it is no longer open
@@ -51,23 +59,30 @@ func serveViews(nc *nats.Conn, owner uint64) (v *views, err error) {
 	return v, err
 }
 
-// add takes a view over, or releases it and says why not.
-func (v *views) add(j *job.Job, number int, frozen *partition.View) (ref record.ViewRef, refusal string) {
+// add takes over a view that was frozen at a barrier, or releases it and says why not.
+func (v *views) add(j *job.Job, number int, barrier time.Time, frozen *partition.View) (ref record.ViewRef, refusal string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	siblings := 0
-	for _, o := range v.open {
-		if o.incarnation == j.Incarnation && o.partition == number {
-			siblings++
+	siblings, abandoned := 0, []uint64{}
+	for id, o := range v.open {
+		if o.incarnation != j.Incarnation || o.partition != number {
+			continue
+		}
+		if siblings++; !o.claimed && barrier.Sub(o.barrier) > claimTime {
+			abandoned = append(abandoned, id)
 		}
 	}
-	if siblings == maxViews {
+	if siblings == maxViews && len(abandoned) > 0 {
+		oldest := slices.MinFunc(abandoned, func(a, b uint64) int { return v.open[a].barrier.Compare(v.open[b].barrier) })
+		v.open[oldest].close() // nobody has begun to read it, so this does not wait
+		delete(v.open, oldest)
+	} else if siblings == maxViews {
 		frozen.Release()
 		return ref, fmt.Sprintf("%d listings are already open; one that nobody reads closes after %v", maxViews, view.Lifetime)
 	}
 	// The ID is the key to the view, so it is random.
 	id := rand.Uint64()
-	v.open[id] = &openView{incarnation: j.Incarnation, partition: number, view: frozen, lastRead: time.Now(), expiry: time.AfterFunc(view.Lifetime, func() { v.release(id) })}
+	v.open[id] = &openView{incarnation: j.Incarnation, partition: number, barrier: barrier, view: frozen, lastRead: time.Now(), expiry: time.AfterFunc(view.Lifetime, func() { v.release(id) })}
 	return record.ViewRef{Owner: v.owner, ID: id}, ""
 }
 
@@ -76,9 +91,12 @@ func (v *views) release(id uint64) {
 	o := v.open[id]
 	delete(v.open, id)
 	v.mu.Unlock()
-	if o == nil {
-		return
+	if o != nil {
+		o.close()
 	}
+}
+
+func (o *openView) close() {
 	o.expiry.Stop()
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -109,7 +127,7 @@ func (v *views) page(request record.PageRequest, buffer []byte) record.Page {
 	v.mu.Lock()
 	o := v.open[request.View.ID]
 	if o != nil {
-		o.lastRead = time.Now()
+		o.lastRead, o.claimed = time.Now(), true
 		o.expiry.Reset(view.Lifetime)
 	}
 	v.mu.Unlock()
