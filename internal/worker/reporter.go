@@ -22,13 +22,14 @@ type Reporter struct {
 	key    string
 	log    *zap.Logger
 
-	mu     sync.Mutex
-	report roster.Report
+	mu      sync.Mutex
+	report  roster.Report
+	holders map[int]int // by item
 }
 
 // NewReporter returns a reporter, which must be closed.
 func (w *Worker) NewReporter(j *job.Job) *Reporter {
-	return &Reporter{roster: w.Roster, key: j.Incarnation, log: w.Log.With(zap.String("job", j.Name))}
+	return &Reporter{roster: w.Roster, key: j.Incarnation, log: w.Log.With(zap.String("job", j.Name)), holders: map[int]int{}}
 }
 
 // Close ends the reports.
@@ -46,13 +47,16 @@ func (r *Reporter) Update(change func(*roster.Report) (urgent bool)) {
 	}
 }
 
-// Serve says whether the worker serves an item.
+// Serve says that the worker has begun, or ceased, to serve an item. The calls come in
+// pairs, which may overlap: an item can come back before its last holder has let go.
 func (r *Reporter) Serve(item int, serving bool) {
 	r.Update(func(report *roster.Report) bool {
-		report.Serving = slices.DeleteFunc(slices.Clone(report.Serving), func(i int) bool { return i == item })
 		if serving {
-			report.Serving = append(report.Serving, item)
+			r.holders[item]++
+		} else if r.holders[item]--; r.holders[item] == 0 {
+			delete(r.holders, item)
 		}
+		report.Serving = slices.Sorted(maps.Keys(r.holders))
 		return true
 	})
 }
