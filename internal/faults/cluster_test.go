@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -87,14 +88,18 @@ func (c *cluster) jetcount(args ...string) string {
 	return proctest.Output(c.t, append(args, "--server", c.url, "--timeout=80s")...)
 }
 
+func (c *cluster) startWorker(role roster.Role, suffix, url string) *process {
+	worker := c.newProcess(string(role)+"-"+suffix, func() *exec.Cmd { return proctest.Command(string(role), "--server", url) })
+	worker.start()
+	return worker
+}
+
 // scale starts workers, or stops the oldest with SIGTERM, until a role has so many.
 func (c *cluster) scale(role roster.Role, count int) {
 	for len(c.workers[role]) < count {
-		name := fmt.Sprint(role, c.started)
-		url := c.fragileURL(name)
-		worker := c.newProcess(name, func() *exec.Cmd { return proctest.Command(string(role), "--server", url) })
-		worker.start()
-		c.workers[role], c.started = append(c.workers[role], worker), c.started+1
+		c.started++
+		url := c.fragileURL(fmt.Sprint(role, "-", c.started))
+		c.workers[role] = append(c.workers[role], c.startWorker(role, strconv.Itoa(c.started), url))
 	}
 	for len(c.workers[role]) > count {
 		c.workers[role][0].terminate()

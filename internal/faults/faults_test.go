@@ -14,13 +14,10 @@ import (
 	"github.com/jetcount/jetcount/internal/roster"
 )
 
-// A storm is faults of nodes, one after another, and faults of clients at random times beside them.
-type storm struct{ nodeFaults, clientFaults []fault }
+// A storm is faults of the cluster, one after another, and faults of clients at random times beside them.
+type storm struct{ clusterFaults, clientFaults []fault }
 
-// stormSpread is the time over which a storm's client faults begin.
-const stormSpread = 8 * time.Second
-
-// plan deals storms from shuffled decks, until they hold so many faults and every kind.
+// plan deals storms from shuffled decks, until they hold so many faults. With 0 it deals one that has every kind.
 func plan(seed uint64, faults int) (storms []storm) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	between := func(low, high time.Duration) time.Duration {
@@ -37,13 +34,13 @@ func plan(seed uint64, faults int) (storms []storm) {
 		}
 		return hand
 	}
-	nodeFaults, clientFaults := 2, 22
+	var clusterDeck, clientDeck []kind
 	if faults == 0 {
-		nodeFaults, clientFaults = len(nodeKinds)/2, len(clientKinds)*2
+		return []storm{{deal(&clusterDeck, clusterKinds, len(clusterKinds), 0), deal(&clientDeck, clientKinds, 3*len(clientKinds), 25*time.Second)}}
 	}
-	var nodeDeck, clientDeck []kind
-	for len(storms)*nodeFaults < len(nodeKinds) || len(storms)*(nodeFaults+clientFaults) < faults {
-		storms = append(storms, storm{deal(&nodeDeck, nodeKinds, nodeFaults, stormSpread/time.Duration(nodeFaults*nodeFaults)), deal(&clientDeck, clientKinds, clientFaults, stormSpread)})
+	for dealt := 0; dealt < faults; {
+		s := storm{deal(&clusterDeck, clusterKinds, 2, 2*time.Second), deal(&clientDeck, clientKinds, 23, 9*time.Second)}
+		storms, dealt = append(storms, s), dealt+len(s.clusterFaults)+len(s.clientFaults)
 	}
 	return storms
 }
@@ -59,7 +56,7 @@ func (s storm) rage(l *load) {
 			}
 		})
 	}
-	inject(s.nodeFaults...)
+	inject(s.clusterFaults...)
 	for _, f := range s.clientFaults {
 		inject(f)
 	}
@@ -83,13 +80,11 @@ func TestFaults(t *testing.T) {
 	})
 
 	storms, injected, total := plan(seed, *faultsFlag), map[string]int{}, 0
-	var slowest time.Duration
 	for i, s := range storms {
 		s.rage(l)
 		calm := time.Now()
 		l.awaitProgress()
-		slowest = max(slowest, time.Since(calm))
-		for _, f := range slices.Concat(s.nodeFaults, s.clientFaults) {
+		for _, f := range slices.Concat(s.clusterFaults, s.clientFaults) {
 			injected[f.name]++
 			total++
 		}
@@ -97,12 +92,12 @@ func TestFaults(t *testing.T) {
 	}
 	l.await("there were cuts, trims and restores", func() error {
 		text, fewest := churn.summary()
-		return unless(fewest >= len(storms), "only "+text)
+		return unless(fewest > len(storms), "only "+text)
 	})
 	l.finish()
 
 	text, _ := churn.summary()
-	t.Logf("%d faults in %d storms; the slowest recovery took %v; at least %s", total, len(storms), slowest.Round(100*time.Millisecond), text)
+	t.Logf("%d faults in %d storms; at least %s", total, len(storms), text)
 	for _, name := range slices.Sorted(maps.Keys(injected)) {
 		t.Logf("%5d %s", injected[name], name)
 	}

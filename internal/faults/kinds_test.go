@@ -30,17 +30,17 @@ type fault struct {
 // clientKinds overlap freely. A freeze outlasts the 2.5 s after which a worker's share moves.
 var clientKinds = []kind{
 	{"kill mapper", 0, time.Second, onWorker(roster.Mapper, restart)},
-	{"freeze mapper", 3 * time.Second, 5 * time.Second, onWorker(roster.Mapper, freeze)},
+	{"freeze mapper", 3 * time.Second, 6 * time.Second, onWorker(roster.Mapper, freeze)},
 	{"kill reducer", 0, time.Second, onWorker(roster.Reducer, restart)},
-	{"freeze reducer", 3 * time.Second, 5 * time.Second, onWorker(roster.Reducer, freeze)},
+	{"freeze reducer", 3 * time.Second, 6 * time.Second, onWorker(roster.Reducer, freeze)},
 	{"kill publisher", 0, 0, onPublisher(func(p *process, _ time.Duration) { p.kill() })},
 	{"freeze publisher", 2 * time.Second, 4 * time.Second, onPublisher(freeze)},
 	{"cut connection", 0, time.Second, onLink((*link).cut)},
 	{"stall connection", time.Second, 4 * time.Second, onLink((*link).stall)},
 }
 
-// nodeKinds come one at a time, though not always after the cluster has recovered from the last.
-var nodeKinds = []kind{
+// clusterKinds come one at a time, though not always after the cluster has recovered from the last.
+var clusterKinds = []kind{
 	{"kill node", 0, 2 * time.Second, onNode(anyNode, restartNode)},
 	{"freeze node", 2 * time.Second, 6 * time.Second, onNode(anyNode, freezeNode)},
 	{"kill leader", 0, 2 * time.Second, onNode(ledgerLeader, restartNode)},
@@ -48,11 +48,12 @@ var nodeKinds = []kind{
 	{"cut routes", 0, 2 * time.Second, onNode(anyNode, func(_ *load, n *node, d time.Duration) { n.route.cut(d) })},
 	{"stall routes", 2 * time.Second, 6 * time.Second, onNode(anyNode, func(_ *load, n *node, d time.Duration) { n.route.stall(d) })},
 	{"wipe disk", 0, time.Second, onNode(anyNode, wipe)},
-	{"kill everything", 0, time.Second, killEverything},
+	{"kill everything", 0, time.Second, onWorkers(killEverything)},
+	{"freeze all workers", 0, 0, onWorkers(supplant)},
 }
 
 func (l *load) announce(f fault, target string) (over func()) {
-	l.journal.Printf("%s: %s, for %v", f.name, target, f.lasts)
+	l.journal.Printf("%s: %s", f.name, target)
 	return func() { l.journal.Printf("%s: %s, is over", f.name, target) }
 }
 
@@ -147,13 +148,38 @@ func wipe(l *load, n *node, d time.Duration) {
 	l.awaitCurrent()
 }
 
-func killEverything(l *load, f fault) {
-	workers := slices.Concat(l.workers[roster.Mapper], l.workers[roster.Reducer])
-	for _, p := range workers {
-		p.busy.Lock()
-		defer p.busy.Unlock()
+// onWorkers keeps other faults away from all the workers meanwhile.
+func onWorkers(hurt func(*load, []*process, time.Duration)) func(*load, fault) {
+	return func(l *load, f fault) {
+		workers := slices.Concat(l.workers[roster.Mapper], l.workers[roster.Reducer])
+		for _, p := range workers {
+			p.busy.Lock()
+			defer p.busy.Unlock()
+		}
+		defer l.announce(f, "all")()
+		hurt(l, workers, f.lasts)
 	}
-	defer l.announce(f, "nodes, workers and publishers")()
+}
+
+// supplant freezes the workers until stand-ins have counted more and answered. So, however
+// the timing falls, mappers wake with a cursor that is out of date, and input to commit on it.
+func supplant(l *load, workers []*process, _ time.Duration) {
+	l.awaitProgress()
+	for _, p := range workers {
+		p.signal(syscall.SIGSTOP)
+	}
+	standIns := []*process{l.startWorker(roster.Mapper, "stand-in", l.url), l.startWorker(roster.Reducer, "stand-in", l.url)}
+	l.awaitProgress()
+	for _, p := range workers {
+		p.signal(syscall.SIGCONT)
+	}
+	l.awaitProgress()
+	for _, p := range standIns {
+		p.kill()
+	}
+}
+
+func killEverything(l *load, workers []*process, d time.Duration) {
 	var killing sync.WaitGroup
 	for _, n := range l.nodes {
 		killing.Go(n.kill)
@@ -165,7 +191,7 @@ func killEverything(l *load, f fault) {
 		killing.Go(p.kill)
 	}
 	killing.Wait()
-	l.sleep(f.lasts)
+	l.sleep(d)
 	for _, p := range workers {
 		p.start()
 	}

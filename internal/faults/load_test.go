@@ -232,6 +232,6 @@ func (l *load) finish() {
 	for _, n := range l.oracle.made {
 		lines += n
 	}
-	l.t.Logf("%d lines from %d sources counted exactly; %d answers were true snapshots, %d queries failed, %d publishes were run again",
-		lines, len(l.oracle.made), l.oracle.answers, l.failedQueries.Load(), l.reruns.Load())
+	l.t.Logf("%d lines from %d sources were counted exactly; %d publishes were run again", lines, len(l.oracle.made), l.reruns.Load())
+	l.t.Logf("%d answers were true snapshots, at most %v apart; %d queries failed", l.oracle.answers, l.oracle.longestGap.Round(100*time.Millisecond), l.failedQueries.Load())
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/jetcount/jetcount/client"
 )
@@ -46,7 +47,10 @@ type oracle struct {
 	stored   progress // acknowledged
 	seen     progress // in answers
 	snapshot uint64   // the newest in an answer
-	answers  int
+
+	answers    int
+	lastAnswer time.Time
+	longestGap time.Duration // between two answers
 }
 
 func newOracle() *oracle {
@@ -147,7 +151,10 @@ func (o *oracle) judge(f floor, sources []string, at client.Snapshot, counts map
 	if at.TotalWords != at.Lines*uint64(len(moduli)) || at.Lines < total || whole && (at.Lines != total || at.DistinctWords != distinct || uint64(len(counts)) != distinct) {
 		return fmt.Errorf("no true snapshot: the totals are %+v, and its %d rows hold %d lines with %d distinct words", at, len(counts), total, distinct)
 	}
-	o.snapshot, o.answers = max(o.snapshot, at.Snapshot), o.answers+1
+	if o.answers++; o.answers > 1 {
+		o.longestGap = max(o.longestGap, time.Since(o.lastAnswer))
+	}
+	o.snapshot, o.lastAnswer = max(o.snapshot, at.Snapshot), time.Now()
 	return nil
 }
 
