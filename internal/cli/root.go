@@ -38,7 +38,7 @@ progress and logs to stderr. The exit code is 0, 1 for a failure, or 2 for bad u
 		}
 	}
 	group("With no server", a.countCommand(), a.wordsCommand())
-	group("Run", a.serveCommand(), a.mapperCommand(), a.reducerCommand())
+	group("Run", a.serveCommand(), a.mapperCommand(), a.reducerCommand(), a.pageCommand())
 	group("Send", a.publishCommand(), a.listenCommand())
 	group("Ask", a.getCommand(), a.topCommand(), a.exportCommand(), a.trendingCommand(), a.historyCommand(), a.watchCommand())
 	group("Operate", a.statusCommand(), a.healthCommand(), a.jobCommand())
