@@ -5,7 +5,7 @@ package kernel
 import "math/rand/v2"
 
 // hashKeys are two random AES round keys.
-var hashKeys = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()}
+var hashKeys = [4]uint64{rand.Uint64(), rand.Uint64(), rand.Uint64(), rand.Uint64()} //nolint:unused // the assembly reads it
 
 // hashAVX2 hashes each word and prefetches its home group.
 //

@@ -144,7 +144,7 @@ func TestBadRequestsSayWhatToSend(t *testing.T) {
 		{"get", "", "no word"},
 		{"get", `{"words":`, "bare word"},
 		{"get", "two words", "two words"},
-		{"top", `{"sinse":"5m"}`, "sinse"},
+		{"top", `{"window":"5m"}`, "window"},
 		{"top", `{"since":5}`, "not a duration"},
 		{"top", `{"since":"5m"}`, "keeps no time buckets"},
 		{"top", "{\"a\\r\\nb\":1}", "unknown field"},

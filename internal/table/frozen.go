@@ -45,7 +45,8 @@ func (t *Table) own() {
 		return
 	}
 	shared := t.dict.Arena
-	t.dict.Arena = append(kernel.Alloc(cap(shared))[:0], shared...)
+	t.dict.Arena = kernel.Alloc(cap(shared))[:len(shared)]
+	copy(t.dict.Arena, shared)
 	release(shared, t.holders)
 	t.holders = new(atomic.Int32)
 	t.holders.Store(1)
