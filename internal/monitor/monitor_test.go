@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/jetcount/jetcount/client"
 	"github.com/jetcount/jetcount/internal/job"
 	"github.com/jetcount/jetcount/internal/natstest"
 	"github.com/jetcount/jetcount/internal/words"
@@ -31,7 +30,7 @@ type fixture struct {
 
 func start(t *testing.T, rules words.Rules, metricWords ...string) *fixture {
 	f := &fixture{Server: natstest.Start(t), t: t, reducers: prometheus.NewRegistry()}
-	f.CreateJob(t, job.Settings{Name: "app", Rules: rules, Partitions: 2, Limits: job.Limits{CheckpointFloor: 1, MemoryLimit: 1 << 30}})
+	f.CreateJob(t, job.Settings{Name: "app", Rules: rules, Partitions: 2, Limits: job.Limits{MemoryLimit: 1 << 30}})
 	mapping, reducing := mapper.Config{Conn: f.Dial(t), Alone: true}, reducer.Config{Conn: f.Dial(t), Alone: true, Metrics: f.reducers}
 	natstest.Go(t, func(ctx context.Context) error { return mapper.Run(ctx, mapping) })
 	f.stopReducer = natstest.Go(t, func(ctx context.Context) error { return reducer.Run(ctx, reducing) })
@@ -61,7 +60,9 @@ func (f *fixture) scrape() map[string]float64 {
 					key += " " + label.GetValue()
 				}
 			}
-			values[key] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+			if strings.HasPrefix(key, "jetcount_") {
+				values[key] = metric.GetCounter().GetValue() + metric.GetGauge().GetValue()
+			}
 		}
 	}
 	return values
@@ -135,7 +136,7 @@ func TestWithoutNATSNoCountIsZero(t *testing.T) {
 func TestAlertsAndDocsNameRealMetrics(t *testing.T) {
 	f := start(t, words.Rules{Counters: []words.Counter{{Name: "panics", Text: "panic"}}}, "panic")
 	f.publish("panic\n")
-	_, err := client.New(f.Conn, client.Config{Job: "app"}).Wait(t.Context())
+	_, err := job.Update(t.Context(), f.JS, "app", func(limits *job.Limits) { limits.CheckpointFloor = 1 })
 	natstest.Check(t, err)
 	natstest.Until(t, "there is a checkpoint", func() bool {
 		f.publish("more words\n")

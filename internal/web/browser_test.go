@@ -50,9 +50,17 @@ func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
 	natstest.Check(b.t, chromedp.Do(ctx, steps...))
 }
 
+// open loads a page, again if need be: Chromium drops its requests whenever a
+// network interface comes or goes, as they do while containers start.
 func (b *browser) open(url string) {
 	b.t.Helper()
-	b.do(chromedp.Navigate(url))
+	natstest.Until(b.t, url+" has loaded", func() bool {
+		if chromedp.Do(b.tab, chromedp.Navigate(url)) != nil {
+			return false
+		}
+		dropped, err := chromedp.Run(b.tab, chromedp.Evaluate[bool](`performance.getEntriesByType("resource").some(r => /\.(js|css)$/.test(r.name) && !r.responseStatus)`))
+		return err == nil && !dropped
+	})
 }
 
 func (b *browser) click(selector string) {

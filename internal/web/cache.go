@@ -22,47 +22,50 @@ type cache struct {
 }
 
 type entry struct {
-	result  func() answer // blocks while the call is in flight
+	answer                // set before done closes
+	done    chan struct{} // open while the call is in flight
 	expires time.Time     // zero while the call is in flight
 }
 
 func (e *entry) expired() bool { return !e.expires.IsZero() && time.Now().After(e.expires) }
 
-func newCache() *cache {
-	return &cache{entries: map[string]*entry{}}
-}
+func newCache() *cache { return &cache{entries: map[string]*entry{}} }
 
 // get returns a recent answer for key, or one that is on its way, or else calls ask.
 func (c *cache) get(key string, ask func() answer) answer {
-	e, first := c.join(key, ask)
-	got := e.result()
+	e, first := c.join(key)
 	if first {
-		c.settle(key, e, !got.private && len(key)+len(got.body) <= maxEntrySize)
-	} else if got.private {
+		defer c.settle(key, e)
+		e.answer = ask()
+		return e.answer
+	}
+	<-e.done
+	if e.private {
 		return ask()
 	}
-	return got
+	return e.answer
 }
 
-func (c *cache) join(key string, ask func() answer) (e *entry, first bool) {
+func (c *cache) join(key string) (e *entry, first bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if e := c.entries[key]; e != nil && !e.expired() {
 		return e, false
 	}
 	maps.DeleteFunc(c.entries, func(_ string, e *entry) bool { return e.expired() })
-	e = &entry{result: sync.OnceValue(ask)}
+	e = &entry{done: make(chan struct{})}
 	if len(c.entries) < maxEntries {
 		c.entries[key] = e
 	}
 	return e, true
 }
 
-func (c *cache) settle(key string, e *entry, keep bool) {
+func (c *cache) settle(key string, e *entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.expires = time.Now().Add(freshFor)
-	if !keep && c.entries[key] == e {
+	if c.entries[key] == e && (e.private || len(key)+len(e.body) > maxEntrySize) {
 		delete(c.entries, key)
 	}
+	close(e.done)
 }

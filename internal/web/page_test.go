@@ -52,7 +52,7 @@ func testEmptyJobFills(t *testing.T, b *browser) {
 
 func testViewInURL(t *testing.T, b *browser) {
 	s := startSite(t, Config{Page: true})
-	s.CreateJob(t, job.Settings{Name: "other", Partitions: 1})
+	s.CreateJob(t, job.Settings{Name: "other", Partitions: 1, Retention: time.Hour})
 	s.publish("app", "tea tea tea tea toast toast toast tomato tomato jam\n")
 	s.publish("other", "elsewhere\n")
 	b.open(s.url)
@@ -62,9 +62,10 @@ func testViewInURL(t *testing.T, b *browser) {
 	b.do(chromedp.SendKeys(chromedp.CSS("#prefix"), "t"))
 	b.sees(barWords, "toast,tomato")
 	b.click(`.bar[value="tomato"]`)
-	b.await("location.search", "?job=app&since=15m&prefix=t&hide=tea&word=tomato")
+	const view = "?job=app&since=15m&prefix=t&hide=tea&word=tomato"
+	b.await("location.search", view)
 
-	b.do(chromedp.Reload())
+	b.open(s.url + view)
 	b.sees(barWords, "toast,tomato")
 	b.sees(`#windows [aria-pressed="true"], #windows :disabled, #hidden-words li, #history h2, #history .caption`, "15 min,24 h,tea,History of tomato,2 in all")
 	b.click("#hidden-words button")
@@ -83,7 +84,9 @@ func testKeyboard(t *testing.T, b *browser) {
 	s.publish("app", "ant ant ape bee\n")
 	b.open(s.url)
 	b.sees(barWords, "ant,ape,bee")
-	b.press("/a")
+	b.press("/")
+	b.await("document.activeElement.id", "prefix")
+	b.press(kb.Backspace + "a") // unlike a keyboard, chromedp types the slash although the page took it
 	b.sees(barWords, "ant,ape")
 	b.press(kb.Tab + kb.ArrowDown + kb.Enter)
 	b.sees("#history h2", "History of ape")
