@@ -17,7 +17,7 @@ func TestEveryCommandHasAnExampleAndIsInTheManual(t *testing.T) {
 	}
 	var check func(*cobra.Command)
 	check = func(command *cobra.Command) {
-		if path := command.CommandPath(); !strings.Contains(command.Example, path) || !strings.Contains(string(manual), strings.TrimPrefix(path, "jetcount ")) {
+		if path := command.CommandPath(); !strings.Contains(command.Example, path) || !strings.Contains(string(manual), "`"+strings.TrimPrefix(path, "jetcount ")) {
 			t.Errorf("%s lacks an example, or a place in docs/commands.md", path)
 		}
 		command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
