@@ -25,7 +25,7 @@ func againstServer(t *testing.T, name string, args ...string) string {
 	url, _ := proctest.Start(t, "serve", "--data", t.TempDir(), "--port", "-1", "--http", "off").Ready()
 	cmd := exec.Command(name, args...)
 	// The nats CLI would otherwise load the developer's own context.
-	cmd.Env = append(proctest.Command().Env, "NATS_URL="+url, "XDG_CONFIG_HOME="+t.TempDir())
+	cmd.Env = slices.Concat(proctest.Command().Env, []string{"NATS_URL=" + url, "XDG_CONFIG_HOME=" + t.TempDir()})
 	result := proctest.StartCommand(t, cmd).Wait()
 	if result.Code != 0 {
 		t.Fatalf("exit code %d\n%s", result.Code, result.Stderr)
