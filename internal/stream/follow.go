@@ -47,7 +47,11 @@ func (h Handle) Follow(ctx context.Context, after record.Position, subjects []st
 			return err
 		}
 		c := &consumer{position: after, deliver: deliver, heard: time.Now(), failed: make(chan error, 1)}
+		// Deliveries can begin, and be refused, although the consumer's creation seems to have failed.
 		err := c.run(ctx, h, subjects)
+		if c.refusal != nil {
+			return c.refusal
+		}
 		if !errors.Is(err, errBroken) {
 			return err
 		}
@@ -83,6 +87,7 @@ type consumer struct {
 
 	mu       sync.Mutex
 	stopped  bool
+	refusal  error // from deliver
 	heard    time.Time
 	received uint64          // the consumer's own sequence
 	position record.Position // of the last message delivered
@@ -230,9 +235,9 @@ func (c *consumer) flush() error {
 		c.position = delivery.Messages[n-1].Position
 	}
 	c.pending, c.bytes = Delivery{Messages: make([]Message, 0, len(delivery.Messages))}, 0
-	err := c.deliver(delivery)
-	c.heard = time.Now()
-	return err
+	c.refusal = c.deliver(delivery)
+	c.stopped, c.heard = c.refusal != nil, time.Now()
+	return c.refusal
 }
 
 // parseAckSubject reads a delivery's reply subject without allocating. It ends
