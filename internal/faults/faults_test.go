@@ -39,7 +39,7 @@ func plan(seed uint64, faults int) (storms []storm) {
 		return []storm{{deal(&clusterDeck, clusterKinds, len(clusterKinds), 0), deal(&clientDeck, clientKinds, 3*len(clientKinds), 25*time.Second)}}
 	}
 	for dealt := 0; dealt < faults; {
-		s := storm{deal(&clusterDeck, clusterKinds, 2, 2*time.Second), deal(&clientDeck, clientKinds, 23, 9*time.Second)}
+		s := storm{deal(&clusterDeck, clusterKinds, 2, 2*time.Second), deal(&clientDeck, clientKinds, 26, 9*time.Second)}
 		storms, dealt = append(storms, s), dealt+len(s.clusterFaults)+len(s.clientFaults)
 	}
 	return storms
