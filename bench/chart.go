@@ -56,7 +56,7 @@ func (c *canvas) panel(title string, outcomes []outcome) {
 	for _, o := range outcomes {
 		c.text(margin, `font-weight="600"`, strings.ReplaceAll(o.work, "`", ""))
 		c.bar("jetcount", ourColour, o.ours, longest)
-		c.text(margin, `fill="`+ourColour+`"`, fmt.Sprintf("%.1f× the speed", o.value()))
+		c.text(margin, `fill="`+ourColour+`"`, fmt.Sprintf("%.2f× the speed", o.value()))
 		c.bar(o.against, peerColour, o.theirs, longest)
 		c.y += margin
 	}
