@@ -51,7 +51,6 @@ services:
       dockerfile: deploy/Dockerfile
       args:
         GO_IMAGE: ${GO_IMAGE:-golang:1.26}
-    pull_policy: missing
     command: [--name, nats1]
     ports: ["127.0.0.1:${NATS1_PORT:-4222}:4222"]
     volumes: ["nats1:/data"]

@@ -16,8 +16,9 @@ import (
 func backup(t *testing.T, c cluster, code int, says string, args ...string) {
 	t.Helper()
 	cmd := exec.Command("sh", append([]string{"backup.sh"}, args...)...)
+	cmd.Env = proctest.Command().Env
 	// The nats CLI would otherwise load the developer's own context.
-	cmd.Env = append(proctest.Command().Env, "NATS_URL="+c.url(), "XDG_CONFIG_HOME="+t.TempDir())
+	cmd.Env = append(cmd.Env, "NATS_URL="+c.url(), "XDG_CONFIG_HOME="+t.TempDir())
 	if result := proctest.StartCommand(t, cmd).Wait(); result.Code != code || !strings.Contains(result.Stderr, says) {
 		t.Fatalf("backup.sh %v: exit code %d, want %d and %q\n%s%s", args, result.Code, code, says, result.Stdout, result.Stderr)
 	}
