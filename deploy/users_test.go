@@ -50,7 +50,12 @@ func TestUsers(t *testing.T) {
 	natstest.Check(t, err)
 	s.ledger = ledger.Open(js, j)
 	inURL := strings.ReplaceAll(s.url(), "//", "//worker:"+password("worker")+"@")
+	// With no worker yet, the publisher tries to read the streams itself, which it may not.
+	early := proctest.Start(t, slices.Concat([]string{"publish", s.counts.file(t, "early", 5)}, s.flags("publish"))...)
 	workers := startWorkers(t, "--server", inURL, "--log-level", "debug")
+	if result := early.Wait(); result.Code != 0 {
+		t.Fatalf("a publisher that had to wait for the workers: %s", result.Stderr)
+	}
 
 	t.Run("allowed", s.allowed)
 	t.Run("refused", s.refused)
@@ -71,13 +76,13 @@ func (s secured) allowed(t *testing.T) {
 	s.run(t, 0, "publish", "publish", large)
 	s.run(t, 0, "publish", "publish", "--wait", large, s.counts.file(t, "small", 10))
 	s.counts.check(t, s.run(t, 0, "query", "export").Stdout)
-	if got := s.run(t, 0, "query", "get", "common").Stdout; got != "common\t100010\n" {
+	if got := s.run(t, 0, "query", "get", "common").Stdout; got != "common\t100015\n" {
 		t.Errorf("get printed %q", got)
 	}
 	for _, user := range []string{"query", "worker"} {
 		var status client.Status
 		natstest.Check(t, json.Unmarshal([]byte(s.run(t, 0, user, "status", "--format", "json").Stdout), &status))
-		if status.Lines != 100_010 {
+		if status.Lines != 100_015 {
 			t.Errorf("status shows %s %d lines", user, status.Lines)
 		}
 	}

@@ -165,11 +165,13 @@ func (f *connectionFlags) unreachable(err error) error {
 
 // connected runs a short-lived command on a connection. It fails at once if there
 // is no server, or if the server denies a subject, which would otherwise look like silence.
-func (f *connectionFlags) connected(ctx context.Context, run func(context.Context, *nats.Conn) error) error {
+// The command can do without subjects that begin with one of optional.
+func (f *connectionFlags) connected(ctx context.Context, run func(context.Context, *nats.Conn) error, optional ...string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	nc, err := f.dial("client", nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-		if errors.Is(err, nats.ErrPermissionViolation) {
+		spared := slices.ContainsFunc(optional, func(prefix string) bool { return strings.Contains(err.Error(), `"`+prefix) })
+		if errors.Is(err, nats.ErrPermissionViolation) && !spared {
 			cancel(fmt.Errorf("%w; connect as a user who may do this", err))
 		}
 	}))

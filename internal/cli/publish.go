@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -96,7 +97,7 @@ func (a *app) publish(ctx context.Context, config producer.Config, paths []strin
 		hideProgress()
 		a.console.Say(summary)
 		return nil
-	})
+	}, jetstream.DefaultAPIPrefix) // a publisher reads streams only while no worker answers
 	if errors.Is(err, errInterrupted) && !slices.ContainsFunc(inputs, isStdin) && !config.Again {
 		return fmt.Errorf("%w; run it again to send the rest", err)
 	}

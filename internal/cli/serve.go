@@ -137,13 +137,13 @@ func (d *daemon) startJob(ctx context.Context, nc *nats.Conn, settings *settings
 	if nc, err = connect("reducer"); err != nil {
 		return err
 	}
-	if err := d.startReducer(ctx, reducer.Config{Conn: nc, Log: d.log.Named("reducer"), Alone: alone, Metrics: d.registry}); err != nil {
+	if err := d.startReducer(ctx, reducer.Config{Conn: nc, Log: d.log, Alone: alone, Metrics: d.registry}); err != nil {
 		return err
 	}
 	if nc, err = connect("mapper"); err != nil {
 		return err
 	}
-	d.startMapper(mapper.Config{Conn: nc, Log: d.log.Named("mapper"), Alone: alone})
+	d.startMapper(mapper.Config{Conn: nc, Log: d.log, Alone: alone})
 	return nil
 }
 

@@ -21,7 +21,7 @@ func (a *app) mapperCommand() *cobra.Command {
 It waits for NATS and for jobs, and keeps no state. Mappers share a job's lanes, so start more to scale.`,
 		Example: "  jetcount mapper --server nats://nats:4222 --http 127.0.0.1:9100",
 	}, httpFlags{}, func(_ context.Context, d *daemon, nc *nats.Conn) error {
-		d.startMapper(mapper.Config{Conn: nc, Log: d.log.Named("mapper")})
+		d.startMapper(mapper.Config{Conn: nc, Log: d.log})
 		return nil
 	})
 }
@@ -35,7 +35,7 @@ func (a *app) reducerCommand() *cobra.Command {
 It waits for NATS and for jobs, and needs no disk. Reducers share a job's partitions, so start more to scale.`,
 		Example: "  jetcount reducer --server nats://nats:4222 --http 127.0.0.1:8080 --metric-word error",
 	}, httpFlags{page: true}, func(ctx context.Context, d *daemon, nc *nats.Conn) error {
-		return d.startReducer(ctx, reducer.Config{Conn: nc, Log: d.log.Named("reducer"), Metrics: d.registry})
+		return d.startReducer(ctx, reducer.Config{Conn: nc, Log: d.log, Metrics: d.registry})
 	})
 }
 
