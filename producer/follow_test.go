@@ -101,6 +101,21 @@ var rotations = map[string]func(*log){
 		l.copyFile("app.log", "app.log.1")
 		l.write("app.log", "")
 	},
+	"copy, truncate and compress": func(l *log) {
+		l.copyFile("app.log", "app.log.1")
+		l.write("app.log", "")
+		l.copyFile("app.log.1", "app.log.1.gz")
+	},
+	"rename into a directory and compress": func(l *log) {
+		l.check(os.Mkdir(l.path("app-old"), 0o700))
+		l.copyFile("app.log", "app-old/app.log.1.gz")
+		l.check(os.Remove(l.path("app.log")))
+	},
+	"copy into a directory and truncate": func(l *log) {
+		l.check(os.Mkdir(l.path("app-old"), 0o700))
+		l.copyFile("app.log", "app-old/app.log.1")
+		l.write("app.log", "")
+	},
 	"compress and truncate": func(l *log) {
 		l.copyFile("app.log", "app.log.1.gz")
 		l.write("app.log", "")
@@ -170,6 +185,20 @@ func TestFollowWaitsForAnArchiveThatIsBeingWritten(t *testing.T) {
 	s.pollLate()
 	l.write("app.log.1.gz", packed)
 	s.pollLate()
+	s.stop()
+	l.want(numbered(0, l.lines))
+}
+
+func TestFollowTakesUnreadLinesFromACopyThatIsBeingPacked(t *testing.T) {
+	l := &log{rig: newRig(t, job.Settings{})}
+	l.add("app.log", 5000)
+	s := l.stepper(Config{}, "app.log")
+	l.add("app.log", 10)
+	l.copyFile("app.log", "app.log.1")
+	l.write("app.log", "")
+	packed := gzipped(t, numbered(0, l.lines))
+	l.write("app.log.1.gz", packed[:len(packed)/2])
+	s.poll()
 	s.stop()
 	l.want(numbered(0, l.lines))
 }

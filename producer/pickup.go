@@ -2,7 +2,9 @@ package producer
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/jetcount/jetcount/internal/input"
@@ -23,17 +25,19 @@ func (f *follower) pickUp() {
 	}
 	// Files have the first claim on their own marks, since a successor may begin with the same lines.
 	for _, t := range named {
-		f.resume(t, f.marks.find(f.describe(t).Inode))
+		if !f.standsBesideOriginal(t) {
+			f.resume(t, f.marks.find(f.describe(t).Inode))
+		}
 	}
 	for _, t := range rotated {
 		file := f.describe(t)
 		f.resume(t, slices.DeleteFunc(slices.Clone(former[file.Dir]), func(m record.LaneMark) bool { return m.File.Inode != file.Inode }))
 	}
 	for _, t := range named {
-		if file := f.describe(t); t.archive {
-			f.resume(t, f.marks.find(file.Dir))
+		if origins := f.origins(t); t.archive {
+			f.resume(t, f.marks.find(origins...))
 		} else if t.feed == nil {
-			t.emptied = f.resume(t, f.withoutPredecessors(file, former[file.Dir]))
+			t.emptied = f.resume(t, f.withoutPredecessors(f.describe(t), slices.Concat(former[origins[0]], former[origins[1]])))
 		}
 	}
 	for _, t := range rotated {
@@ -44,14 +48,20 @@ func (f *follower) pickUp() {
 	f.announce(named)
 }
 
+// standsBesideOriginal reports whether t is an archive whose plain file is followed
+// too. That one must claim their mark first, since only an archive can share one.
+func (f *follower) standsBesideOriginal(t *tail) bool {
+	return t.archive && f.byPath[strings.TrimSuffix(t.path, filepath.Ext(t.path))] != nil
+}
+
 // withoutPredecessors leaves out the marks of a file's own path if one of them
 // lives on in another file: this one then came by rotation, and is no restored original.
 func (f *follower) withoutPredecessors(file record.File, marks []record.LaneMark) []record.LaneMark {
 	samePath := func(m record.LaneMark) bool { return m.File.Path == file.Path }
 	if slices.ContainsFunc(marks, func(m record.LaneMark) bool { return samePath(m) && f.marks.claimed(m.Source) }) {
-		return slices.DeleteFunc(slices.Clone(marks), samePath)
+		return slices.DeleteFunc(marks, samePath)
 	}
-	return slices.Clone(marks)
+	return marks
 }
 
 // findFormer returns, by family, the marks of the names that are followed; and

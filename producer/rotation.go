@@ -13,6 +13,18 @@ import (
 
 func (f *follower) describe(t *tail) record.File { return f.marks.describe(t.path, t.identity) }
 
+// origins returns the families that a file may have been rotated from: its own,
+// and that of its name one directory up, as with logrotate's olddir.
+func (f *follower) origins(t *tail) []uint64 {
+	dir, name := filepath.Split(f.marks.absolute(t.path))
+	return []uint64{f.describe(t).Dir, f.marks.describe(filepath.Join(dir, "..", name), t.identity).Dir}
+}
+
+// descends reports whether a file has a name that original's rotation could give.
+func (f *follower) descends(t, original *tail) bool {
+	return slices.Contains(f.origins(t), f.describe(original).Dir)
+}
+
 // resume attaches a file that has no feed to a candidate, if it begins with the
 // very text that was sent. It reports whether it could read enough to tell.
 func (f *follower) resume(t *tail, candidates []record.LaneMark) (decided bool) {
@@ -59,7 +71,7 @@ func (f *follower) recognize(t *tail) {
 	var candidates []record.LaneMark
 	switch file := f.describe(t); {
 	case t.archive:
-		candidates = f.marks.find(file.Dir, file.Inode)
+		candidates = f.marks.find(append(f.origins(t), file.Inode)...)
 	case !t.emptied:
 		candidates = f.marks.find(file.Inode)
 	}
@@ -77,7 +89,7 @@ func (f *follower) mayBeCopy(t *tail) bool {
 		return false
 	}
 	return fresh && t.archive || slices.ContainsFunc(f.tails, func(other *tail) bool {
-		if other == t || other.closed || other.archive || !resembles(t.head, other.head) || f.describe(other).Dir != f.describe(t).Dir {
+		if other == t || other.closed || other.archive || !resembles(t.head, other.head) || !f.descends(t, other) {
 			return false
 		}
 		if t.archive { // its original's mark must first reach the end
@@ -91,7 +103,7 @@ func (f *follower) mayBeCopy(t *tail) bool {
 // read is taken from its copy, if there is one; and the file starts afresh.
 func (f *follower) recoverFromCopy(t *tail) {
 	opened := f.openRelatives(t.path)
-	heir := f.newestCopy(t, opened)
+	heir := f.bestCopy(t, opened)
 	sent := t.feed.source.LaneMark
 	f.marks.release(sent.Source)
 	if heir != nil {
@@ -115,21 +127,28 @@ func (f *follower) recoverFromCopy(t *tail) {
 	t.feed, t.emptied, t.history, t.appeared = nil, true, 0, time.Time{}
 }
 
-func (f *follower) newestCopy(t *tail, relatives []*tail) (newest *tail) {
-	family := f.describe(t).Dir
+func (f *follower) bestCopy(t *tail, relatives []*tail) (best *tail) {
 	for _, other := range f.tails {
-		if other.feed != nil || other.closed || other.named > 0 && f.describe(other).Dir != family || other.named == 0 && !slices.Contains(relatives, other) {
+		if other.feed != nil || other.closed || other.named > 0 && !f.descends(other, t) || other.named == 0 && !slices.Contains(relatives, other) {
 			continue
 		}
 		other.look()
-		if other.info.ModTime().Before(t.attached) || newest != nil && other.info.ModTime().Before(newest.info.ModTime()) {
+		if other.info.ModTime().Before(t.attached) || best != nil && betterCopy(best, other) {
 			continue
 		}
 		if other.readHead(); resembles(t.head, other.head) {
-			newest = other
+			best = other
 		}
 	}
-	return newest
+	return best
+}
+
+// betterCopy prefers the newer file; but a plain one to any archive, which may be that file half packed.
+func betterCopy(a, b *tail) bool {
+	if a.archive != b.archive {
+		return b.archive
+	}
+	return a.info.ModTime().After(b.info.ModTime())
 }
 
 // markAsSent gives a mark to a copy that is shorter than what was sent of its
@@ -152,13 +171,8 @@ func (f *follower) openRelatives(path string) (opened []*tail) {
 	if err != nil {
 		target = path
 	}
-	dir, kin := filepath.Dir(target), family(filepath.Base(target))
-	entries, _ := os.ReadDir(dir) // a directory that cannot be listed shows no relatives
-	for _, entry := range entries {
-		if family(entry.Name()) != kin || !entry.Type().IsRegular() {
-			continue
-		}
-		t, err := openTail(filepath.Join(dir, entry.Name()), f.encoding)
+	for _, relative := range listFamily(filepath.Dir(target), family(filepath.Base(target)), 1) {
+		t, err := openTail(relative, f.encoding)
 		if err != nil {
 			continue // it may well be none of this user's business
 		}
@@ -170,4 +184,18 @@ func (f *follower) openRelatives(path string) (opened []*tail) {
 		f.tails, opened = append(f.tails, t), append(opened, t)
 	}
 	return opened
+}
+
+// listFamily returns a family's files in a directory, and in those up to depth levels below it.
+func listFamily(dir, kin string, depth int) (paths []string) {
+	entries, _ := os.ReadDir(dir) // a directory that cannot be listed shows no relatives
+	for _, entry := range entries {
+		switch {
+		case entry.Type().IsRegular() && family(entry.Name()) == kin:
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		case entry.IsDir() && depth > 0:
+			paths = append(paths, listFamily(filepath.Join(dir, entry.Name()), kin, depth-1)...)
+		}
+	}
+	return paths
 }
