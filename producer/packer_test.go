@@ -1,6 +1,8 @@
 package producer
 
 import (
+	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -14,6 +16,9 @@ import (
 	"github.com/jetcount/jetcount/internal/job"
 	"github.com/jetcount/jetcount/internal/natstest"
 	"github.com/jetcount/jetcount/internal/record"
+	"github.com/jetcount/jetcount/internal/roster"
+	"github.com/jetcount/jetcount/internal/status"
+	"github.com/jetcount/jetcount/internal/stream"
 )
 
 const linesSubject = "jetcount.default.lines"
@@ -144,6 +149,38 @@ func TestPackerRefusesOrCountsWhatItCannotTake(t *testing.T) {
 	r.flush(p)
 	if s := r.want(); s.dropped != 2 {
 		t.Errorf("%d lines dropped, want 2", s.dropped)
+	}
+}
+
+func TestStatusShowsDropsThatAFullLaneCannotRecord(t *testing.T) {
+	r := newRig(t, job.Settings{Packed: true, Limits: job.Limits{LaneSize: job.MinLaneSize}})
+	members, err := roster.Join(r.Conn, roster.Observer)
+	r.check(err)
+	natstest.Go(t, func(ctx context.Context) error { members.Run(ctx); return nil })
+	p, _ := r.packer()
+	for size := job.MinLaneSize / 8; size > 0; {
+		_, err := stream.StoreOnce(t.Context(), r.JS, &nats.Msg{Subject: r.job.TextSubject(), Data: bytes.Repeat([]byte{' '}, size)})
+		if errors.Is(err, stream.ErrFull) {
+			size /= 8
+		} else {
+			r.check(err)
+		}
+	}
+	p.mu.Lock()
+	p.limit = 0
+	p.mu.Unlock()
+	r.send(linesSubject, "two\nlines")
+	natstest.Until(t, "status shows the drops", func() bool {
+		report, err := status.Read(t.Context(), r.JS, r.job, members)
+		r.check(err)
+		return report.DroppedLines == 2
+	})
+
+	r.job, err = job.Update(t.Context(), r.JS, r.job.Name, func(limits *job.Limits) { limits.LaneSize *= 2 })
+	r.check(err)
+	r.flush(p)
+	if s := r.want(); s.dropped != 2 {
+		t.Errorf("the lane records %d dropped lines, want 2", s.dropped)
 	}
 }
 

@@ -201,17 +201,10 @@ func TestFullLanePushesBackAndAnInterruptedPublishResumes(t *testing.T) {
 	}
 	inputs, err := Resolve([]string{r.write("big", text.String())})
 	r.check(err)
-	refusals, err := r.Dial(t).SubscribeSync("_INBOX.>")
-	r.check(err)
 	ctx, cancel := context.WithCancel(t.Context())
 	p, done := r.publisher(Config{}), make(chan error)
 	go func() { done <- p.Publish(ctx, inputs) }()
-	for seen := 0; seen < 3; {
-		reply, err := refusals.NextMsg(natstest.Patience)
-		r.check(err)
-		seen += bytes.Count(reply.Data, []byte("maximum bytes exceeded"))
-	}
-	r.check(refusals.Unsubscribe())
+	natstest.Until(t, "the user is told why it waits", func() bool { return r.told("no room", "jetcount status") > 0 })
 	cancel()
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Fatalf("a waiting publish gave %v", err)
