@@ -114,7 +114,7 @@ func call[Reply Counts | Trends | History | Status | Snapshot](ctx context.Conte
 // of several. It asks again while reducers come and go, until the timeout.
 func (c *Client) Raw(ctx context.Context, endpoint string, request Request) ([]byte, error) {
 	if err := job.CheckName(c.job); err != nil {
-		return nil, &Error{CodeBadRequest, err.Error()}
+		return nil, &Error{Code: CodeBadRequest, Description: err.Error()}
 	}
 	failure, deadline := ErrNoReducer, time.Now().Add(c.timeout)
 	for patience := firstAttempt; ; {
@@ -126,6 +126,9 @@ func (c *Client) Raw(ctx context.Context, endpoint string, request Request) ([]b
 		began := time.Now()
 		data, err := c.ask(ctx, endpoint, request)
 		refusal, refused := errors.AsType[*Error](err)
+		if refused && refusal.Backlog != nil {
+			request.Backlog = refusal.Backlog
+		}
 		switch {
 		case refused && refusal.Code == CodeCounting:
 			deadline, failure = time.Now().Add(c.timeout), err

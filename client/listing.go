@@ -65,7 +65,7 @@ func (l *Listing) Each(ctx context.Context, yield func(word []byte, count uint64
 	}
 	err := l.reader.Each(ctx, yield)
 	if errors.Is(err, view.ErrGone) {
-		return &Error{CodeExpired, err.Error()}
+		return &Error{Code: CodeExpired, Description: err.Error()}
 	}
 	return err
 }

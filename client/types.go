@@ -46,6 +46,9 @@ type Request struct {
 
 	// Wait first counts everything that was already sent.
 	Wait bool `json:"wait,omitempty"`
+	// Backlog, from the Error of an earlier attempt, makes Wait go on with that
+	// wait and leave out what was sent since. Client sets it.
+	Backlog *Backlog `json:"backlog,omitempty"`
 
 	// Cursor, alone, asks for the next page of a top or export reply.
 	Cursor string `json:"cursor,omitempty"`
@@ -53,6 +56,12 @@ type Request struct {
 	CursorOnly bool `json:"cursor_only,omitempty"`
 	// Timeout is how long the reducer tries before it says what is missing. Client sets it.
 	Timeout Duration `json:"timeout,omitempty"`
+}
+
+// A Backlog is the input that a wait is for.
+type Backlog struct {
+	Incarnation string         `json:"incarnation"` // the job's
+	Ends        map[int]uint64 `json:"ends"`        // the last sequence, by lane
 }
 
 // Duration is a time.Duration that JSON spells like "5m".
@@ -175,6 +184,8 @@ const (
 type Error struct {
 	Code        int    `json:"code"`
 	Description string `json:"description"`
+	// Backlog is set if the query had begun to wait.
+	Backlog *Backlog `json:"backlog,omitempty"`
 }
 
 func (e *Error) Error() string { return e.Description }

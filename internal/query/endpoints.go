@@ -67,7 +67,7 @@ func (q *jobQueries) ask(ctx context.Context, ask record.Ask, request *client.Re
 		return nil, err
 	}
 	if request.Wait {
-		if err := q.catchUp(ctx); err != nil {
+		if err := q.catchUp(ctx, request); err != nil {
 			return nil, err
 		}
 	}
@@ -103,8 +103,11 @@ func (a *answer) rows() (rows []record.Row) {
 	return rows
 }
 
-func (q *jobQueries) wait(ctx context.Context, _ *client.Request) ([]byte, error) {
-	a, err := q.ask(ctx, record.AskTotals, &client.Request{Wait: true})
+func (q *jobQueries) wait(ctx context.Context, request *client.Request) ([]byte, error) {
+	if err := q.catchUp(ctx, request); err != nil {
+		return nil, err
+	}
+	a, err := q.ask(ctx, record.AskTotals, &client.Request{})
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +200,7 @@ func trend(comparison window.Comparison, rows []record.Row) client.Trend {
 
 func (q *jobQueries) status(ctx context.Context, request *client.Request) ([]byte, error) {
 	if request.Wait {
-		if err := q.catchUp(ctx); err != nil {
+		if err := q.catchUp(ctx, request); err != nil {
 			return nil, err
 		}
 	}

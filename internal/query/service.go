@@ -130,7 +130,13 @@ func (s *Service) answer(jobName, endpointName string, body []byte) ([]byte, err
 	if err != nil {
 		return nil, err
 	}
-	return endpoints[endpointName](q, ctx, request)
+	data, err := endpoints[endpointName](q, ctx, request)
+	if err != nil {
+		refusal := refusalOf(err)
+		refusal.Backlog = request.Backlog
+		return nil, &refusal
+	}
+	return data, nil
 }
 
 // find returns a job's queries. A job that was only just made may not be served yet.
@@ -165,6 +171,14 @@ func failure(code int, format string, args ...any) error {
 	return &client.Error{Code: code, Description: fmt.Sprintf(format, args...)}
 }
 
+// refusalOf returns err as a client sees it.
+func refusalOf(err error) client.Error {
+	if refusal, ok := errors.AsType[*client.Error](err); ok {
+		return *refusal
+	}
+	return client.Error{Code: client.CodeUnavailable, Description: err.Error()}
+}
+
 // reply sends data, or err in micro's way, and returns the status code.
 func (s *Service) reply(subject string, data []byte, err error) string {
 	nc := s.js.Conn()
@@ -173,15 +187,12 @@ func (s *Service) reply(subject string, data []byte, err error) string {
 	}
 	msg, code := &nats.Msg{Subject: subject, Data: data}, "200"
 	if err != nil {
-		refusal, ok := errors.AsType[*client.Error](err)
-		if !ok {
-			refusal = &client.Error{Code: client.CodeUnavailable, Description: err.Error()}
-		}
+		refusal := refusalOf(err)
 		code = strconv.Itoa(refusal.Code)
 		// A header cannot hold a line break, which a quoted request might bring along.
 		quoted := strconv.QuoteToGraphic(fmt.Sprintf("%.500s", refusal.Description))
 		msg.Header = nats.Header{micro.ErrorCodeHeader: {code}, micro.ErrorHeader: {quoted[1 : len(quoted)-1]}}
-		msg.Data, _ = json.Marshal(map[string]*client.Error{"error": refusal}) // cannot fail
+		msg.Data, _ = json.Marshal(map[string]client.Error{"error": refusal}) // cannot fail
 	}
 	_ = nc.PublishMsg(msg) // the client asks again
 	return code

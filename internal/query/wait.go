@@ -19,8 +19,10 @@ import (
 // cursorPoll is how often a wait looks at a cursor if it misses the commit that moves it.
 const cursorPoll = 100 * time.Millisecond
 
-// catchUp returns once everything sent before the call is committed.
-func (q *jobQueries) catchUp(ctx context.Context) error {
+// catchUp returns once the request's backlog is committed. If it has none, that
+// becomes everything sent before the call. Attempts that each began anew would
+// never end while others keep the lanes full.
+func (q *jobQueries) catchUp(ctx context.Context, request *client.Request) error {
 	j := q.live.Now()
 	committed := make(chan *nats.Msg, 1)
 	sub, err := q.ledger.JS.Conn().Subscribe(j.SubjectOfAll(job.Commits), func(msg *nats.Msg) {
@@ -35,7 +37,7 @@ func (q *jobQueries) catchUp(ctx context.Context) error {
 	defer func() { _ = sub.Unsubscribe() }()
 
 	w := waiter{jobQueries: q, committed: committed}
-	err = w.wait(ctx, j)
+	err = w.wait(ctx, j, request)
 	switch {
 	case err == nil || ctx.Err() == nil:
 		return err
@@ -51,28 +53,40 @@ type waiter struct {
 	moved     bool
 }
 
-func (w *waiter) wait(ctx context.Context, j *job.Job) error {
-	if err := w.flush(ctx, j); err != nil {
-		return err
-	}
-	lanes, err := w.ledger.Lanes(ctx)
-	if err != nil {
-		return err
-	}
-	ends := make([]uint64, len(lanes))
-	for i, lane := range lanes {
-		info, err := w.ledger.Input(lane).Info(ctx, "")
-		if err != nil {
+func (w *waiter) wait(ctx context.Context, j *job.Job, request *client.Request) (err error) {
+	if request.Backlog == nil || request.Backlog.Incarnation != j.Incarnation {
+		if request.Backlog, err = w.backlog(ctx, j); err != nil {
 			return err
 		}
-		ends[i] = info.State.LastSeq
 	}
-	for i, lane := range lanes {
-		if err := w.awaitCursor(ctx, j, lane, ends[i]); err != nil {
-			return err
+	for lane := range job.SourceLane + 1 {
+		if end, listed := request.Backlog.Ends[lane]; listed {
+			if err := w.awaitCursor(ctx, j, lane, end); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// backlog returns where everything sent before the call ends.
+func (q *jobQueries) backlog(ctx context.Context, j *job.Job) (*client.Backlog, error) {
+	if err := q.flush(ctx, j); err != nil {
+		return nil, err
+	}
+	lanes, err := q.ledger.Lanes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	backlog := &client.Backlog{Incarnation: j.Incarnation, Ends: map[int]uint64{}}
+	for _, lane := range lanes {
+		info, err := q.ledger.Input(lane).Info(ctx, "")
+		if err != nil {
+			return nil, err
+		}
+		backlog.Ends[lane] = info.State.LastSeq
+	}
+	return backlog, nil
 }
 
 // flush gets into the lanes whatever was published and is still queued on the way.
