@@ -126,7 +126,7 @@ func (k *keeper) cut(ctx context.Context) error {
 	if n := len(k.untrimmed); survey.Cut.Sequence > survey.First && (n == 0 || k.untrimmed[n-1].Position != survey.Cut) {
 		k.untrimmed = append(k.untrimmed, settledCut{survey.Cut, time.Now()})
 	}
-	if survey.Backlog() < survey.Threshold(k.live.Now().CheckpointFloor) {
+	if !survey.CutDue(k.live.Now().CheckpointFloor) {
 		return nil
 	}
 	_, err := stream.StoreAfter(ctx, k.JS, k.job.Subject(job.Cuts), record.Encode(&record.Cut{}), survey.Cut.Sequence)

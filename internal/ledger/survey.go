@@ -11,8 +11,12 @@ import (
 	"github.com/jetcount/jetcount/internal/record"
 )
 
-// RecordOverhead is what any record is reckoned to add to the backlog, beside its pairs.
-const RecordOverhead = 256
+const (
+	// RecordOverhead is what any record is reckoned to add to the backlog, beside its pairs.
+	RecordOverhead = 256
+	// slack covers what the records of a cut take beyond the checkpoints' states, so that they do not call for the next.
+	slack = 8 << 20
+)
 
 // A Survey is what the ledger holds, and what of it is still needed.
 type Survey struct {
@@ -116,6 +120,19 @@ func (s *Survey) Threshold(floor int64) uint64 {
 		size += checkpoint.Bytes
 	}
 	return max(uint64(floor), size)
+}
+
+// CutDue reports whether the ledger has grown enough for a cut. Backlog misses the
+// size of large barriers and of parts that were never committed, so once the last
+// cut's trim is done the stream's own size counts too.
+func (s *Survey) CutDue(floor int64) bool {
+	threshold := s.Threshold(floor)
+	excess := s.Bytes - min(s.Bytes, slack)
+	for _, head := range s.Heads {
+		excess -= min(excess, uint64(len(head.MarkPages))*record.MaxSize) // a cut only writes these again
+	}
+	// Two owners' checkpoints and a backlog take up to three thresholds.
+	return s.Backlog() >= threshold || s.First >= s.Cut.Sequence && excess/3 >= threshold
 }
 
 // FreeBefore reports whether nothing before a cut is needed any more.

@@ -3,6 +3,7 @@ package races
 import (
 	"fmt"
 	"maps"
+	"strings"
 	"testing"
 	"time"
 
@@ -185,5 +186,18 @@ func TestMemoryLimitPausesMappersAndNotQueries(t *testing.T) {
 	}
 	_, err := job.Update(t.Context(), w.JS, w.job.Name, func(l *job.Limits) { l.MemoryLimit = 1 << 30 })
 	w.check(err)
+	w.checkCounts()
+}
+
+func TestLargeQueriesDoNotPileUpInTheLedger(t *testing.T) {
+	w := newWorld(t, job.Settings{Partitions: 1, Limits: job.Limits{CheckpointFloor: 1 << 20}})
+	w.startBoth()
+	w.publish("word")
+	w.checkCounts()
+	for range 120 {
+		_, err := w.client.Get(t.Context(), client.Request{Word: strings.Repeat("x", 120<<10)})
+		w.check(err)
+	}
+	natstest.Until(t, "the ledger is trimmed", func() bool { return w.survey().First > 1 })
 	w.checkCounts()
 }
