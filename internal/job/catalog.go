@@ -131,25 +131,27 @@ func finish(ctx context.Context, js jetstream.JetStream, j *Job) error {
 }
 
 // Update changes a job's limits while it runs. Lanes can be added but not removed.
+// A change that the server refuses is undone.
 func Update(ctx context.Context, js jetstream.JetStream, name string, change func(*Limits)) (*Job, error) {
 	for {
 		j, err := Open(ctx, js, name)
 		if err != nil {
 			return nil, err
 		}
-		lanes := j.Lanes
+		before := *j
 		change(&j.Limits)
 		j.Settings = j.withDefaults()
-		if j.Lanes < lanes {
-			return nil, fmt.Errorf("job %s has %d lanes, and lanes cannot be removed", name, lanes)
+		if j.Lanes < before.Lanes {
+			return nil, fmt.Errorf("job %s has %d lanes, and lanes cannot be removed", name, before.Lanes)
 		}
 		if err := j.Check(); err != nil {
 			return nil, err
 		}
-		for lane := range j.Lanes {
-			if err := j.makeLane(ctx, js, lane); err != nil {
-				return nil, err
+		if err := j.makeLanes(ctx, js); err != nil {
+			if _, refused := errors.AsType[*refusedError](err); refused {
+				err = errors.Join(err, before.undoLanes(ctx, js, j.Lanes))
 			}
+			return nil, err
 		}
 		if err := write(ctx, js, j); !errors.Is(err, stream.ErrConflict) {
 			return j, err
@@ -169,9 +171,8 @@ func Delete(ctx context.Context, js jetstream.JetStream, name string) error {
 		streams = append(streams, j.LaneStream(lane))
 	}
 	for _, name := range append(streams, settingsStream(name)) {
-		_, err := stream.Retry(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, js.DeleteStream(ctx, name) })
-		if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
-			return fmt.Errorf("delete stream %s: %w", name, err)
+		if err := deleteStream(ctx, js, name); err != nil {
+			return err
 		}
 	}
 	return js.Conn().Publish(changedSubject, nil)

@@ -48,10 +48,8 @@ func (j *Job) makeStreams(ctx context.Context, js jetstream.JetStream) error {
 	if err := makeStream(ctx, js, j.streamConfig(j.LedgerStream(), j.ledgerPrefix()+">")); err != nil {
 		return err
 	}
-	for lane := range j.Lanes {
-		if err := j.makeLane(ctx, js, lane); err != nil {
-			return err
-		}
+	if err := j.makeLanes(ctx, js); err != nil {
+		return err
 	}
 	info, err := stream.Handle{JS: js, Name: j.LedgerStream()}.Info(ctx, "")
 	if err != nil {
@@ -71,11 +69,34 @@ func (j *Job) makeStreams(ctx context.Context, js jetstream.JetStream) error {
 	return j.firstCommit(ctx, js, SourceLane, cursor)
 }
 
-func (j *Job) makeLane(ctx context.Context, js jetstream.JetStream, lane int) error {
-	if err := makeStream(ctx, js, j.laneConfig(lane)); err != nil {
-		return err
+// makeLanes writes no commit until the server has taken every stream, since a commit cannot be undone.
+func (j *Job) makeLanes(ctx context.Context, js jetstream.JetStream) error {
+	for lane := range j.Lanes {
+		if err := makeStream(ctx, js, j.laneConfig(lane)); err != nil {
+			return err
+		}
 	}
-	return j.firstCommit(ctx, js, lane, record.Position{})
+	for lane := range j.Lanes {
+		if err := j.firstCommit(ctx, js, lane, record.Position{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// undoLanes gives back the disk that a refused change to that many lanes has reserved.
+func (j *Job) undoLanes(ctx context.Context, js jetstream.JetStream, lanes int) error {
+	for lane := j.Lanes; lane < lanes; lane++ {
+		// A lane that has a commit is the work of another change.
+		commit, err := stream.Handle{JS: js, Name: j.LedgerStream()}.Last(ctx, j.SubjectOf(Commits, lane))
+		if err == nil && commit == nil {
+			err = deleteStream(ctx, js, j.LaneStream(lane))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return j.makeLanes(ctx, js)
 }
 
 // firstCommit makes sure that a lane's commit subject is not empty. It never is
@@ -123,4 +144,12 @@ func makeStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 			return &refusedError{config.Name, api}
 		}
 	}
+}
+
+func deleteStream(ctx context.Context, js jetstream.JetStream, name string) error {
+	_, err := stream.Retry(ctx, func(ctx context.Context) (struct{}, error) { return struct{}{}, js.DeleteStream(ctx, name) })
+	if err != nil && !errors.Is(err, jetstream.ErrStreamNotFound) {
+		return fmt.Errorf("delete stream %s: %w", name, err)
+	}
+	return nil
 }
