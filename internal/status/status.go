@@ -37,6 +37,9 @@ func Read(ctx context.Context, js jetstream.JetStream, j *job.Job, members *rost
 	}}
 	r.addWorkers(slices.Concat(r.mappers, r.reducers), members.Members(roster.Packer))
 	for _, head := range survey.Heads {
+		if !slices.Contains(j.AllLanes(), head.Lane) {
+			continue // it is being added, or that was interrupted
+		}
 		if err := r.addLane(ctx, l, head); err != nil {
 			return nil, err
 		}
@@ -105,7 +108,7 @@ func (r *report) addLane(ctx context.Context, l *ledger.Ledger, head *ledger.Hea
 	info, err := l.Input(head.Lane).Info(ctx, "")
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
-		r.problem(client.ProblemStalled, fmt.Sprintf("lane %d is stalled: stream %s is gone; restore it or make it again", head.Lane, lane.Stream))
+		r.problem(client.ProblemStalled, fmt.Sprintf("%s is stalled: stream %s is gone; restore it or make it again", laneName(head.Lane), lane.Stream))
 	case err != nil:
 		return err
 	default:
@@ -120,7 +123,7 @@ func (r *report) addLane(ctx context.Context, l *ledger.Ledger, head *ledger.Hea
 		r.problem(client.ProblemStalled, Stalled(r.job, head))
 	}
 	if len(lane.Owners) == 0 {
-		r.problem(client.ProblemNoMapper, fmt.Sprintf("lane %d has no mapper; start `jetcount mapper`", head.Lane))
+		r.problem(client.ProblemNoMapper, laneName(head.Lane)+" has no mapper; start `jetcount mapper`")
 	}
 	// An ephemeral job's lane is small on purpose, and full whenever the producer is ahead.
 	if lane.Limit > 0 && !r.job.Ephemeral && lane.Bytes+record.MaxSize > uint64(lane.Limit) {
@@ -129,9 +132,16 @@ func (r *report) addLane(ctx context.Context, l *ledger.Ledger, head *ledger.Hea
 	return nil
 }
 
+func laneName(lane int) string {
+	if lane == job.SourceLane {
+		return "the source stream"
+	}
+	return "lane " + strconv.Itoa(lane)
+}
+
 // Stalled describes a stalled lane and the way out.
 func Stalled(j *job.Job, head *ledger.Head) string {
-	return fmt.Sprintf("lane %d is stalled: %s; to go on without that input, run `jetcount job resume %s --accept-gap`", head.Lane, head.Stall.Reason, j.Name)
+	return fmt.Sprintf("%s is stalled: %s; to go on without that input, run `jetcount job resume %s --accept-gap`", laneName(head.Lane), head.Stall.Reason, j.Name)
 }
 
 func (r *report) addPartitions(survey *ledger.Survey) {
