@@ -84,7 +84,7 @@ groups:
 
       # Needs --metric-word panic.
       - alert: JetcountSawPanic
-        expr: max by (job_name, word) (increase(jetcount_word_count{word="panic"}[5m])) > 0
+        expr: max by (job_name, word) (increase(jetcount_word_occurrences_total{word="panic"}[5m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "Job {{ $labels.job_name }} counted the word {{ $labels.word }}; `jetcount history {{ $labels.word }}` shows when."

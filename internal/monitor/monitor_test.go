@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
@@ -51,6 +52,11 @@ func (f *fixture) publish(text string) {
 func (f *fixture) scrape() map[string]float64 {
 	families, err := prometheus.Gatherers{f.monitor, f.reducers}.Gather()
 	natstest.Check(f.t, err)
+	// These are the checks of `promtool check metrics`.
+	problems, err := promlint.NewWithMetricFamilies(families).Lint()
+	if err != nil || len(problems) > 0 {
+		f.t.Fatalf("unconventional metrics: %v (%v)", problems, err)
+	}
 	values := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.GetMetric() {
@@ -99,12 +105,12 @@ func (f *fixture) refute(scrape map[string]float64, keys ...string) {
 
 func TestWordsStartAtZeroAndVanishWithTheReducers(t *testing.T) {
 	f := start(t, words.Rules{Words: words.Logs}, "ERROR", "error", "error", "12345")
-	f.refute(f.await(map[string]float64{"jetcount_word_count error": 0, "jetcount_word_count ERROR": 0, "jetcount_lines_total": 0}), "jetcount_word_count 12345")
+	f.refute(f.await(map[string]float64{"jetcount_word_occurrences_total error": 0, "jetcount_word_occurrences_total ERROR": 0, "jetcount_lines_total": 0}), "jetcount_word_occurrences_total 12345")
 	natstest.Until(t, "the dropped word is warned of", func() bool { return f.warnings.FilterMessageSnippet("--metric-word").Len() == 1 })
 
 	f.publish("Error: disk full\nerror again\n")
 	f.await(map[string]float64{
-		"jetcount_word_count error": 2, "jetcount_word_count ERROR": 2, "jetcount_distinct_words": 4, "jetcount_query_up": 1,
+		"jetcount_word_occurrences_total error": 2, "jetcount_word_occurrences_total ERROR": 2, "jetcount_distinct_words": 4, "jetcount_query_up": 1,
 		"jetcount_lines_total": 2, "jetcount_words_total": 5, "jetcount_lag_messages": 0, "jetcount_problems no_reducer": 0,
 	})
 
@@ -113,7 +119,7 @@ func TestWordsStartAtZeroAndVanishWithTheReducers(t *testing.T) {
 	scrape := f.await(map[string]float64{
 		"jetcount_lines_total": 3, "jetcount_status_up": 1, "jetcount_query_up": 0, "jetcount_workers reducer": 0, "jetcount_workers mapper": 1,
 	})
-	f.refute(scrape, "jetcount_word_count error", "jetcount_distinct_words")
+	f.refute(scrape, "jetcount_word_occurrences_total error", "jetcount_distinct_words")
 	if scrape["jetcount_problems no_reducer"] == 0 {
 		t.Error("the missing reducer is not among the problems")
 	}
@@ -122,7 +128,7 @@ func TestWordsStartAtZeroAndVanishWithTheReducers(t *testing.T) {
 func TestAnyWordMakesALabel(t *testing.T) {
 	f := start(t, words.Rules{}, `a"b\`, "caf\xe9", "caf\xe8")
 	f.publish(`a"b\` + "\n")
-	f.await(map[string]float64{`jetcount_word_count a"b\`: 1, "jetcount_word_count caf\uFFFD": 0})
+	f.await(map[string]float64{`jetcount_word_occurrences_total a"b\`: 1, "jetcount_word_occurrences_total caf\uFFFD": 0})
 }
 
 func TestWithoutNATSNoCountIsZero(t *testing.T) {
@@ -144,7 +150,7 @@ func TestAlertsAndDocsNameRealMetrics(t *testing.T) {
 		return present
 	})
 	exported := map[string]bool{}
-	for key := range f.await(map[string]float64{"jetcount_query_up": 1, "jetcount_counter_total panics": 1}) {
+	for key := range f.await(map[string]float64{"jetcount_query_up": 1, "jetcount_text_occurrences_total panics": 1}) {
 		exported[strings.Fields(key)[0]] = true
 	}
 	metricName := regexp.MustCompile(`jetcount_[a-z_]+`)

@@ -32,9 +32,9 @@ var (
 	droppedLines   = perJob("dropped_lines_total", "Lines that were lost before they were stored.")
 	tooLongWords   = perJob("too_long_words_total", "Words left out for their length.")
 	acceptedGaps   = perJob("accepted_gaps_total", "Gaps in the input that job resume accepted.")
-	namedCounter   = perJob("counter_total", "A --counter of the job.", "counter")
+	namedCounter   = perJob("text_occurrences_total", "Occurrences of the text of a --counter.", "counter")
 	distinctWords  = perJob("distinct_words", "The size of the vocabulary.")
-	wordCount      = perJob("word_count", "Occurrences of a --metric-word.", "word")
+	occurrences    = perJob("word_occurrences_total", "Occurrences of a --metric-word.", "word")
 
 	lag         = perJob("lag_messages", "Input messages that are stored and not yet counted.")
 	laneLag     = perJob("lane_lag_messages", "A lane's messages that are not yet counted.", "lane")

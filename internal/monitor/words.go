@@ -68,7 +68,7 @@ func (m *Monitor) collectCounts(ctx context.Context, s series, j *job.Job) bool 
 	}
 	s.gauge(distinctWords, float64(counts.DistinctWords))
 	for i, row := range counts.Words {
-		s.counter(wordCount, row.Count, words[i])
+		s.counter(occurrences, row.Count, words[i])
 	}
 	return true
 }
