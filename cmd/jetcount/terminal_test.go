@@ -135,3 +135,14 @@ func TestWatch(t *testing.T) {
 	screen.see(`\x1b\[\?1049lWORD +COUNT\r\nagain +1\r\nhello +1`)
 	wantMessage(t, screen.Wait(), 0)
 }
+
+func TestWatchKeepsTheCountsOfAJobThatIsDown(t *testing.T) {
+	s := serve(t)
+	wantOutput(t, s.run("hello hello you\n", "publish", "--wait"), "")
+	screen := onTerminal(t, proctest.Command("watch", "--server", s.url))
+	screen.see(`hello.*█`)
+	s.Kill()
+	send(t, screen.keyboard, "q")
+	screen.see(`\x1b\[\?1049lWORD +COUNT\r\nhello +2\r\nyou +1\r\njetcount: these counts are from`)
+	wantMessage(t, screen.Wait(), 1)
+}

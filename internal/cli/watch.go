@@ -15,8 +15,11 @@ import (
 	"github.com/jetcount/jetcount/internal/watch"
 )
 
-// partingTimeout bounds the last query of watch, so that quitting is quick when the job is down.
-const partingTimeout = 2 * time.Second
+const (
+	// partingTimeout bounds the last query of watch, so that quitting is quick when the job is down.
+	partingTimeout = 2 * time.Second
+	partingRows    = 10
+)
 
 func (a *app) watchCommand() *cobra.Command {
 	var f queryFlags
@@ -44,7 +47,7 @@ func (a *app) watchJob(ctx context.Context, nc *nats.Conn, f *queryFlags) error 
 	if err != nil {
 		return fmt.Errorf("%w; use `jetcount top` here", err)
 	}
-	f.request.Since, err = watch.Run(ctx, terminal, watch.Config{
+	shown, err := watch.Run(ctx, terminal, watch.Config{
 		Client: a.client(nc), Title: "job " + a.job, Request: f.request,
 		Hint: "Try: echo hello | jetcount publish --job " + a.job,
 	})
@@ -52,11 +55,16 @@ func (a *app) watchJob(ctx context.Context, nc *nats.Conn, f *queryFlags) error 
 	if cause := context.Cause(ctx); err != nil || cause != nil && !errors.Is(cause, errInterrupted) {
 		return cmp.Or(err, cause)
 	}
+	f.request.Since, f.request.N = shown.Since, cmp.Or(f.request.N, partingRows)
 	counts, err := client.New(nc, client.Config{Job: a.job, Timeout: partingTimeout}).Top(context.WithoutCancel(ctx), f.request)
 	if err != nil {
-		return err
+		if counts = shown.Counts; counts == nil {
+			return err
+		}
+		counts.Words = counts.Words[:min(len(counts.Words), f.request.N)]
+		err = fmt.Errorf("these counts are from %s, the last answer: %w", counts.Time.Local().Format(time.TimeOnly), err)
 	}
-	return a.deliverCounts(counts, printer(f.format).Counts)
+	return cmp.Or(a.deliverCounts(counts, printer(f.format).Counts), err)
 }
 
 // publishWatched sends the input under the live view, until either ends or interrupt does.

@@ -149,6 +149,8 @@ func sparkline(values []float64) string {
 func (v *view) rows(width, height int, stale bool) [][]span {
 	counts := v.latest.counts
 	switch {
+	case counts == nil && refused(v.failure):
+		return [][]span{{{red, output.Safe(v.failure.Error())}}}
 	case counts == nil:
 		return [][]span{{{dim, "waiting for an answer…"}}}
 	case counts.Lines == 0:
@@ -213,6 +215,9 @@ func (v *view) trendLabels() map[string]string {
 
 // newsLine shows a failure, or else the strongest trends, or else a notice.
 func (v *view) newsLine(now time.Time) []span {
+	if v.latest.counts == nil && refused(v.failure) {
+		return nil // it is in place of the rows
+	}
 	if v.stale(now) {
 		text := "no answer"
 		if !v.answered.IsZero() {

@@ -74,6 +74,15 @@ func TestOldCountsStayAndLookOld(t *testing.T) {
 	}
 }
 
+func TestARefusedWindowSaysWhyRatherThanWaits(t *testing.T) {
+	v := busyView()
+	v.press("3")
+	v.update(answer{since: v.since(), err: &client.Error{Code: client.CodeBadRequest, Description: "job logs keeps no time buckets"}})
+	if got := screen(v, 70, 8, noon); !strings.Contains(got, "keeps no time buckets") || strings.Contains(got, "answer") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestKeysChooseTheWindow(t *testing.T) {
 	v := newView(Config{Request: client.Request{Since: client.Duration(10 * time.Minute)}}, false)
 	for _, step := range []struct {

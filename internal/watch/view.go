@@ -45,6 +45,8 @@ func newView(config Config, color bool) *view {
 
 func (v *view) since() client.Duration { return v.windows[v.chosen] }
 
+func (v *view) shown() Shown { return Shown{v.since(), v.latest.counts} }
+
 // press reports whether a key chose another window.
 func (v *view) press(key string) bool {
 	before, n := v.chosen, len(v.windows)

@@ -34,9 +34,16 @@ type Config struct {
 	Notice func() string
 }
 
-// Run shows the view until ctx ends or the user quits, and returns the window that was then chosen.
+// Shown is what a view had on the screen.
+type Shown struct {
+	Since client.Duration // the chosen window
+	// Counts is the newest answer for that window, or nil. It may have more rows than the screen.
+	Counts *client.Counts
+}
+
+// Run shows the view until ctx ends or the user quits, and returns what it showed last.
 // It fails if the job or the request is refused before the first answer; later failures are shown.
-func Run(ctx context.Context, terminal *Terminal, config Config) (since client.Duration, err error) {
+func Run(ctx context.Context, terminal *Terminal, config Config) (Shown, error) {
 	ctx, quit := context.WithCancel(ctx)
 	var polling sync.WaitGroup
 	defer polling.Wait()
@@ -58,26 +65,32 @@ func Run(ctx context.Context, terminal *Terminal, config Config) (since client.D
 	for {
 		width, height := terminal.size()
 		if err := terminal.draw(v.render(width, height, time.Now())); err != nil {
-			return v.since(), err
+			return v.shown(), err
 		}
 		select {
 		case <-ctx.Done():
-			return v.since(), nil
+			return v.shown(), nil
 		case <-ticker.C:
 		case a := <-answers:
-			if refusal, refused := errors.AsType[*client.Error](a.err); refused && refusal.Code < client.CodeUnavailable && v.answered.IsZero() {
-				return v.since(), a.err
+			if refused(a.err) && v.answered.IsZero() {
+				return v.shown(), a.err
 			}
 			v.update(a)
 		case key := <-terminal.keys:
 			if slices.Contains(quitKeys, key) {
-				return v.since(), nil
+				return v.shown(), nil
 			}
 			if v.press(key) {
 				restart()
 			}
 		}
 	}
+}
+
+// refused reports whether a request itself is at fault, so that waiting will not bring an answer.
+func refused(err error) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Code < client.CodeUnavailable
 }
 
 // An answer is the outcome of one poll.
