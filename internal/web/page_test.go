@@ -134,6 +134,11 @@ func testTrending(t *testing.T, b *browser) {
 	b.click("#trends button:last-of-type")
 	b.sees("#history h2, #history .caption", "History of refused,40 in all")
 	b.await(`document.querySelectorAll("#columns i:not(.zero)").length`, "1")
+
+	s.CreateJob(t, job.Settings{Name: "totals", Partitions: 1})
+	s.publish("totals", "timeless\n")
+	b.open(s.url + "/?job=totals")
+	b.sees("#verdict, #trending, "+barWords, "Live,timeless")
 }
 
 func testFailure(t *testing.T, b *browser) {

@@ -11,6 +11,8 @@ export const rough = (n) => (n < 10 ? small : n < 1e8 ? whole : short).format(n)
 
 export const plural = (n, noun) => `${exact(n)} ${noun}${n === 1 ? "" : "s"}`;
 
+export const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;
+
 // minute adds the weekday to a time that is not today's.
 export function minute(time) {
   const date = new Date(time);

@@ -32,7 +32,9 @@ function showStatus(status) {
   showFigure("#lag", status.lag);
   showPartitions(status.partitions ?? []);
   setText(find("#rules"), visible(status.rules));
-  limitWindows(minutesIn(status.retention));
+  const minutesKept = minutesIn(status.retention);
+  limitWindows(minutesKept);
+  find("#trending").hidden = minutesKept === 0;
 
   const problems = status.problems ?? [];
   const losses = status.dropped_lines ? [{ description: `The counts lack ${plural(status.dropped_lines, "line")}, dropped before being stored.` }] : [];

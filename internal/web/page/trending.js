@@ -2,7 +2,7 @@
 
 import { element, find, setText, showNothing, syncList, wordButton } from "./dom.js";
 import { Feed, queryURL } from "./feed.js";
-import { exact, minute, minutesIn } from "./format.js";
+import { exact, minute, minutesIn, sentence } from "./format.js";
 import { toggleWord } from "./view.js";
 
 const rowsEachWay = 5;
@@ -31,7 +31,7 @@ function showTrends({ increases, decreases, baseline, note, window: period }) {
       setText(row.querySelector(".was"), `was ${exact(trend.was)}`);
     },
   });
-  showNothing(panel, trends.length ? "" : note || "Nothing has changed much.");
+  showNothing(panel, trends.length ? "" : sentence(note || "nothing has changed much"));
 }
 
 function createTrend({ label, words }) {
