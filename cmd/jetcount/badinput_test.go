@@ -31,9 +31,14 @@ func TestBadUsage(t *testing.T) {
 		"count --format xml":            "tsv, csv, json",
 		"count --sort size":             "word or count",
 		"count --output-files 2":        "needs -o",
+		"count -o hdfs://nn/out":        "hdfs dfs -put",
 		"top -n 0":                      "from 1 up",
 		"top --since yesterday":         "5m",
 		"top --job a.b":                 "letters",
+		"top --min-count -1":            "whole number",
+		"page --http off":               "needs an --http address",
+		"help cuont":                    "no command",
+		"completion tcsh":               "bash, zsh",
 		"get":                           "at least one word",
 		"history a b":                   "one word",
 		"publish --follow":              "needs files",
@@ -99,6 +104,7 @@ func TestClientsSayThatThereIsNoServer(t *testing.T) {
 }
 
 func TestServeSaysWhyItCannotStart(t *testing.T) {
+	wantMessage(t, run(t, "", serveArgs(t.TempDir(), "--port", "99999")...), 2, "65535")
 	port, _ := busyPort(t)
 	wantMessage(t, run(t, "", serveArgs(t.TempDir(), "--port", port)...), 1, port, "--port")
 	wantMessage(t, run(t, "", serveArgs(t.TempDir(), "--http", "127.0.0.1:"+port)...), 1, port, "--http")

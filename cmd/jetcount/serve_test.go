@@ -94,6 +94,23 @@ func TestJobCommands(t *testing.T) {
 	wantMessage(t, s.run("", "job", "show", "logs"), 1, "no such job")
 }
 
+func TestCompletion(t *testing.T) {
+	s := serve(t)
+	const files, noFiles = ":0\n", ":4\n"
+	for line, want := range map[string]string{
+		"count":                       files,
+		"top":                         noFiles,
+		"count --words":               "whitespace\ntext\nlogs\n" + noFiles,
+		"top --job":                   "default\n" + noFiles,
+		"job show":                    "default\n" + noFiles,
+		"job show -s " + vacantURL(t): noFiles,
+	} {
+		cmd := proctest.Command(append(strings.Fields("__complete "+line), "")...)
+		cmd.Env = append(cmd.Env, "JETCOUNT_SERVER="+s.url)
+		wantOutput(t, proctest.StartCommand(t, cmd).Wait(), want)
+	}
+}
+
 func TestFollowAndListen(t *testing.T) {
 	s := serve(t)
 	follower := proctest.Start(t, "publish", "--server", s.url, "--follow", write(t, "app.log", "followed\n"))
@@ -119,7 +136,7 @@ func TestWorkersWaitForNATSAndForJobs(t *testing.T) {
 	wantText(t, s.run("", "job", "show", "--format", "tsv").Stdout, "trim-delay\t2m30s\n")
 	_, err = s.dial().Request("jetcount.default.lines", []byte("captured"), natstest.Patience)
 	natstest.Check(t, err)
-	wantMessage(t, s.run("", "health", "--timeout", "1500ms"), 1, "not healthy", "reducer")
+	wantMessage(t, s.run("", "health"), 1, "not healthy", "reducer")
 	wantMessage(t, s.run("", "top", "--timeout", "200ms"), 1, "no reducer")
 
 	reducer := proctest.Start(t, "reducer", "--server", url)

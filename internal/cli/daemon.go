@@ -40,6 +40,8 @@ func (f *httpFlags) register(flags *pflag.FlagSet, address string) {
 	}
 }
 
+func isOff(address string) bool { return address == "" || address == "off" }
+
 // A daemon is a process that runs roles until it is interrupted.
 type daemon struct {
 	*app
@@ -87,7 +89,7 @@ func (d *daemon) notify(message string) { d.log.Info("notice", zap.String("text"
 
 // startWeb serves HTTP, if there is an address for it.
 func (d *daemon) startWeb(nc *nats.Conn) (err error) {
-	if d.http.address == "" || d.http.address == "off" {
+	if isOff(d.http.address) {
 		return nil
 	}
 	if d.listener, err = web.Listen(d.http.address, d.http.token, d.http.insecure); err != nil {

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *app) healthCommand() *cobra.Command {
-	var address, token string
+	var address string
 	command := &cobra.Command{
 		Use:   "health",
 		Short: "Exit with 0 if a job is healthy, and otherwise say why not",
@@ -23,10 +23,10 @@ func (a *app) healthCommand() *cobra.Command {
   jetcount health --http 127.0.0.1:8080    # one process, for a container's check`,
 		Args: noArguments,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if address == "" || address == "off" {
+			if isOff(address) {
 				err = a.checkJob(command.Context())
 			} else {
-				err = a.checkProcess(command.Context(), address, token)
+				err = a.checkProcess(command.Context(), address)
 			}
 			if err != nil {
 				return err
@@ -35,7 +35,6 @@ func (a *app) healthCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&address, "http", "", "instead, ask the process at this `ADDRESS` whether it is connected")
-	command.Flags().StringVar(&token, "http-token", "", "that process's `TOKEN`")
 	return command
 }
 
@@ -51,7 +50,7 @@ func (a *app) checkJob(ctx context.Context) error {
 	return errors.New(message)
 }
 
-func (a *app) checkProcess(ctx context.Context, address, token string) error {
+func (a *app) checkProcess(ctx context.Context, address string) error {
 	host, port, err := net.SplitHostPort(strings.TrimSuffix(strings.TrimPrefix(address, "http://"), "/"))
 	if err != nil {
 		return usageError("--http is an address such as 127.0.0.1:8080")
@@ -65,9 +64,6 @@ func (a *app) checkProcess(ctx context.Context, address, token string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+"/healthz", nil)
 	if err != nil {
 		return err
-	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
 	}
 	response, err := new(http.Transport).RoundTrip(request) // directly, whatever proxy is set
 	if err != nil {

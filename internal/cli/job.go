@@ -43,7 +43,7 @@ A job is a named set of counts with fixed word rules. NAME may be left out in fa
 
 // named makes a command take the job's name as its argument.
 func (a *app) named(command *cobra.Command, run func(context.Context) error) *cobra.Command {
-	command.Args, command.ValidArgsFunction = arguments(0, 1, "one job's name"), cobra.NoFileCompletions
+	command.Args, command.ValidArgsFunction = arguments(0, 1, "one job's name"), a.suggestJobs
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(args) == 1 {
 			a.job = args[0]

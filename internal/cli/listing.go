@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +46,7 @@ func (f *queryFlags) registerFilters(command *cobra.Command, top string) {
 	flags.VarP((*positive)(&f.request.N), "top", "n", top)
 	flags.StringVar(&f.request.Prefix, "prefix", "", "only words that begin with `TEXT`")
 	flags.StringArrayVar(&f.request.Exclude, "exclude", nil, "leave this `WORD` out; repeatable")
-	flags.Uint64Var(&f.request.MinCount, "min-count", 0, "only words counted at least `N` times")
+	flags.Var((*whole)(&f.request.MinCount), "min-count", "only words counted at least `N` times")
 }
 
 func (f *queryFlags) registerListing(command *cobra.Command, top string) {
@@ -73,6 +74,8 @@ func (f *queryFlags) list(ctx context.Context, fetch func(deliverFunc) error) er
 		return fetch(func(snapshot client.Snapshot, rows output.Rows) error {
 			return untilInterrupted(ctx, func() error { return printer(f.format).Counts(snapshot, rows) })
 		})
+	case strings.Contains(f.directory, "://"):
+		return usageError("-o writes to this machine only; give it a local directory, and copy that, as with `hdfs dfs -put`")
 	case f.format != output.Automatic && f.format != output.TSV:
 		return usageError("-o writes tab-separated files; for another --format, redirect stdout instead")
 	}

@@ -46,6 +46,7 @@ type app struct {
 func Main(version string) int {
 	a := &app{console: output.NewConsole(os.Stderr)}
 	root := a.rootCommand()
+	addShellCommands(root)
 	if build, ok := debug.ReadBuildInfo(); ok {
 		version = cmp.Or(version, build.Main.Version)
 	}

@@ -63,6 +63,7 @@ Run it again after an interruption, or on a file that has grown, and it sends on
 	flags.BoolVar(&config.Backfill, "backfill", false, "add to the totals, but to no time window")
 	registerEncoding(flags, &config.Encoding)
 	http.register(flags, "off")
+	flags.Lookup("http").Usage = "with --follow: " + flags.Lookup("http").Usage
 	return command
 }
 
@@ -129,7 +130,7 @@ func (a *app) listenCommand() *cobra.Command {
 Several copies share the work. Messages sent while none runs are missed: if a stream holds
 the subjects, ` + "`jetcount job create --from-stream`" + ` counts each exactly once.`,
 		Example: "  jetcount listen 'logs.>'",
-		Args:    arguments(1, -1, "at least one subject"), ValidArgsFunction: cobra.NoFileCompletions,
+		Args:    arguments(1, -1, "at least one subject"),
 		RunE: func(command *cobra.Command, subjects []string) error {
 			return a.runDaemon(command.Context(), http, func(ctx context.Context, d *daemon) (string, error) {
 				nc, err := d.join(ctx, "listen", true)

@@ -42,7 +42,7 @@ The job's word rules apply to what you type. A word that they would drop gets a 
 		Example: `  jetcount get hello world
   jetcount get --since 5m timeout
   jetcount get -- --verbose`,
-		Args: arguments(1, -1, "at least one word"), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: arguments(1, -1, "at least one word"),
 		RunE: func(command *cobra.Command, args []string) error {
 			f.request.Words = args
 			return a.ask(command.Context(), func(ctx context.Context, c *client.Client) error {

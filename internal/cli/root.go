@@ -33,7 +33,6 @@ progress and logs to stderr. The exit code is 0, 1 for a failure, or 2 for bad u
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range commands {
 			command.GroupID = title
-			keepFlagOrder(command)
 			root.AddCommand(command)
 		}
 	}
@@ -42,15 +41,21 @@ progress and logs to stderr. The exit code is 0, 1 for a failure, or 2 for bad u
 	group("Send", a.publishCommand(), a.listenCommand())
 	group("Ask", a.getCommand(), a.topCommand(), a.exportCommand(), a.trendingCommand(), a.historyCommand(), a.watchCommand())
 	group("Operate", a.statusCommand(), a.healthCommand(), a.jobCommand())
-	keepFlagOrder(root)
+	suggest(root, "log-level", "debug", "info", "warn", "error")
+	_ = root.RegisterFlagCompletionFunc("job", a.suggestJobs) // fails only for an unknown flag
+	polish(root)
 	return root
 }
 
-// keepFlagOrder makes help list related flags together.
-func keepFlagOrder(command *cobra.Command) {
+// polish makes help list related flags together, and keeps a shell from offering
+// files to a command that takes none: those that take paths accept any arguments.
+func polish(command *cobra.Command) {
 	command.Flags().SortFlags, command.PersistentFlags().SortFlags = false, false
+	if command.Args != nil && command.ValidArgsFunction == nil {
+		command.ValidArgsFunction = cobra.NoFileCompletions
+	}
 	for _, child := range command.Commands() {
-		keepFlagOrder(child)
+		polish(child)
 	}
 }
 
@@ -101,8 +106,3 @@ func arguments(least, most int, wanted string) cobra.PositionalArgs {
 }
 
 var noArguments = arguments(0, 0, "only flags")
-
-// suggest lets a shell complete a flag.
-func suggest(command *cobra.Command, flag string, values ...string) {
-	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
-}

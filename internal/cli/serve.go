@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"math"
 	"os"
 
 	"github.com/nats-io/nats.go"
@@ -66,6 +67,9 @@ is missing, and fails if given fixed settings, such as word rules, that differ f
 func (d *daemon) serveEmbedded(ctx context.Context, config embedded.Config, settings *settingsFlags) (string, error) {
 	if config.Dir == "" {
 		return "", usageError("--data needs a directory")
+	}
+	if config.Port < -1 || config.Port > math.MaxUint16 {
+		return "", usageError("--port is at most 65535, or -1 for a free one")
 	}
 	if err := d.connection.secure(&config); err != nil {
 		return "", err

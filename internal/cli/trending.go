@@ -80,7 +80,7 @@ func (a *app) historyCommand() *cobra.Command {
 		Short: "Show one word's count, minute by minute",
 		Example: `  jetcount history refused
   jetcount history --since 6h --format csv refused`,
-		Args: arguments(1, 1, "one word"), ValidArgsFunction: cobra.NoFileCompletions,
+		Args: arguments(1, 1, "one word"),
 		RunE: func(command *cobra.Command, args []string) error {
 			f.request.Word = args[0]
 			return a.ask(command.Context(), func(ctx context.Context, c *client.Client) error {

@@ -72,3 +72,19 @@ func (p *positive) Set(text string) error {
 func (p *positive) String() string { return strconv.Itoa(int(*p)) }
 
 func (*positive) Type() string { return "N" }
+
+// A whole is a flag for a word's count.
+type whole uint64
+
+func (w *whole) Set(text string) error {
+	n, err := strconv.ParseUint(text, 10, 64)
+	if err != nil {
+		return errors.New("use a whole number such as 100")
+	}
+	*w = whole(n)
+	return nil
+}
+
+func (w *whole) String() string { return strconv.FormatUint(uint64(*w), 10) }
+
+func (*whole) Type() string { return "N" }
