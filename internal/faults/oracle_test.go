@@ -148,7 +148,10 @@ func (o *oracle) judge(f floor, sources []string, at client.Snapshot, counts map
 		}
 		o.seen[source], total = max(o.seen[source], lines), total+lines
 	}
-	if at.TotalWords != at.Lines*uint64(len(moduli)) || at.Lines < total || whole && (at.Lines != total || at.DistinctWords != distinct || uint64(len(counts)) != distinct) {
+	if total > at.Lines {
+		return fmt.Errorf("double count: the words of snapshot %d make %d lines, and it has read %d", at.Snapshot, total, at.Lines)
+	}
+	if at.TotalWords != at.Lines*uint64(len(moduli)) || whole && (at.Lines != total || at.DistinctWords != distinct || uint64(len(counts)) != distinct) {
 		return fmt.Errorf("no true snapshot: the totals are %+v, and its %d rows hold %d lines with %d distinct words", at, len(counts), total, distinct)
 	}
 	if o.answers++; o.answers > 1 {
