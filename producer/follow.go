@@ -218,6 +218,9 @@ func (f *follower) tailFor(path string, info fs.FileInfo) *tail {
 		return held
 	}
 	f.tails = append(f.tails, t)
+	if f.scans > 1 {
+		f.adoptMissed(t)
+	}
 	return t
 }
 

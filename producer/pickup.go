@@ -41,7 +41,10 @@ func (f *follower) pickUp() {
 		}
 	}
 	for _, t := range rotated {
-		if f.resume(t, slices.Clone(former[f.describe(t).Dir])); t.feed == nil {
+		f.resume(t, slices.Clone(former[f.describe(t).Dir]))
+	}
+	for _, t := range rotated {
+		if t.feed == nil && !slices.ContainsFunc(named, func(current *tail) bool { return f.wasMissed(t, current) }) {
 			t.close()
 		}
 	}
