@@ -2,6 +2,7 @@ package job_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"net"
 	"strings"
@@ -78,5 +79,25 @@ func TestRefusedUpdateLeavesNothing(t *testing.T) {
 	natstest.Check(t, err)
 	if size, commits := lane.CachedInfo().Config.MaxBytes, ledger.CachedInfo().State.Msgs; size != job.MinLaneSize || commits != 1 {
 		t.Errorf("lane 0 holds %d bytes, and %d lanes have a commit", size, commits)
+	}
+}
+
+func TestClusterWithoutRoomIsNotWaitedFor(t *testing.T) {
+	nc := connectTo(t, &server.Options{})
+	_, err := nc.Subscribe("$JS.API.STREAM.>", func(msg *nats.Msg) {
+		reply := `{"error":{"code":404,"err_code":10059}}`
+		if strings.Contains(msg.Subject, ".CREATE.") {
+			reply = `{"error":{"code":400,"err_code":10005,"description":"no suitable peers for placement, insufficient storage"}}`
+		}
+		_ = msg.Respond([]byte(reply))
+	})
+	natstest.Check(t, err)
+	js, err := jetstream.New(nc)
+	natstest.Check(t, err)
+	ctx, cancel := context.WithTimeout(t.Context(), natstest.Patience)
+	defer cancel()
+	// Only a refusal that comes before the deadline can be cleaned up after.
+	if _, _, err := job.Create(ctx, js, job.Settings{}); err == nil || !strings.Contains(err.Error(), "smaller --lane-size") || ctx.Err() != nil {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -123,11 +124,18 @@ type refusedError struct {
 
 func (e *refusedError) Error() string {
 	advice := map[jetstream.ErrorCode]string{
-		10047: "; free some disk, raise the server's max_file_store, or use a smaller --lane-size",
 		10065: "; another stream holds these subjects: remove it, or count it with `jetcount job create --from-stream`",
 		10074: "; use --replicas 1, or a cluster",
+	}[e.api.ErrorCode]
+	if noRoom(e.api) {
+		advice = "; free some disk, raise the server's max_file_store, or use a smaller --lane-size"
 	}
-	return fmt.Sprintf("the server refused stream %s: %s%s", e.stream, e.api.Description, advice[e.api.ErrorCode])
+	return fmt.Sprintf("the server refused stream %s: %s%s", e.stream, e.api.Description, advice)
+}
+
+// noRoom reports whether storage is all that is lacking. A cluster says so in words only.
+func noRoom(api *jetstream.APIError) bool {
+	return strings.Contains(api.Description, "insufficient storage") && !strings.Contains(api.Description, "offline")
 }
 
 // codeNoPeers means that too few nodes are up, or have room, for the replicas.
@@ -140,7 +148,7 @@ func makeStream(ctx context.Context, js jetstream.JetStream, config jetstream.St
 		switch {
 		case !refused:
 			return err
-		case api.ErrorCode != codeNoPeers || !stream.Sleep(ctx, 250*time.Millisecond): // a cluster that is starting finds its peers soon
+		case api.ErrorCode != codeNoPeers || noRoom(api) || !stream.Sleep(ctx, 250*time.Millisecond): // a cluster that is starting finds its peers soon
 			return &refusedError{config.Name, api}
 		}
 	}
