@@ -33,11 +33,12 @@ type part struct {
 
 var buffers sync.Pool
 
-func getBuffer() []byte {
-	if buffer, ok := buffers.Get().(*[]byte); ok {
+// getBuffer returns an empty buffer with at least the given capacity.
+func getBuffer(capacity int) []byte {
+	if buffer, ok := buffers.Get().(*[]byte); ok && cap(*buffer) >= capacity {
 		return (*buffer)[:0]
 	}
-	return make([]byte, 0, record.PairsSize+(16<<10))
+	return make([]byte, 0, capacity)
 }
 
 func putBuffer(buffer []byte) {
@@ -140,6 +141,7 @@ func (c *combiner) shuffle(counters []*counter) shuffler {
 	s := shuffler{open: make([][]byte, c.partitions)}
 	for _, counter := range counters {
 		entries := counter.table.Entries()
+		partSize := min(len(entries)/c.partitions, record.PairsSize) + 4<<10
 		for ref, word := range entries.All() {
 			if c.grammar.Stopped(word) {
 				continue
@@ -147,7 +149,7 @@ func (c *combiner) shuffle(counters []*counter) shuffler {
 			partition, count := record.PartitionOf(word, c.partitions), entries.Count(ref)
 			data := s.open[partition]
 			if data == nil {
-				data = record.Begin(getBuffer(), &record.Part{Lane: c.lane})
+				data = record.Begin(getBuffer(partSize), &record.Part{Lane: c.lane})
 			}
 			if s.open[partition] = record.AppendPair(data, word, count); len(s.open[partition]) >= record.PairsSize {
 				s.finish(partition)

@@ -1,6 +1,7 @@
 package mapper
 
 import (
+	"bytes"
 	"context"
 	"time"
 
@@ -17,6 +18,10 @@ const (
 	choreInterval = 250 * time.Millisecond
 	// partsInFlight keeps well inside the server's ingest queue.
 	partsInFlight = 8
+	// A steady trickle makes small batches back to back, which would queue behind a
+	// disk sync for each partition. Within these bounds the commit carries the parts.
+	trickleBytes = 32 << 10
+	trickleGap   = 10 * time.Millisecond
 )
 
 // A committer stores a lane's batches, one after another. Parts go out only
@@ -28,6 +33,7 @@ type committer struct {
 	idle    chan struct{} // can be received from while it waits for a batch
 	batches chan *batch
 
+	lastCommit time.Time
 	survey     *ledger.Survey
 	unsurveyed uint64 // bytes written since
 	unapplied  []written
@@ -70,6 +76,7 @@ func (c *committer) commit(ctx context.Context, b *batch) error {
 		return err
 	}
 	c.report.Problem(c.number, nil)
+	c.lastCommit = time.Now()
 	c.unsurveyed += b.Totals.PairBytes + uint64(len(b.Parts)+1)*ledger.RecordOverhead
 	c.unapplied = append(c.unapplied, written{c.stored.Sequence, b.Totals.PairBytes})
 	return c.trimmer.committed(ctx, c.stored, b.input)
@@ -91,6 +98,13 @@ func (c *committer) commitStall(ctx context.Context, step ledger.Step) error {
 
 func (c *committer) storeParts(ctx context.Context, b *batch) error {
 	b.Parts = make([]record.PartRef, len(b.parts))
+	if !c.ledger.Job.Ephemeral && b.Totals.PairBytes <= trickleBytes && time.Since(c.lastCommit) < trickleGap {
+		for i, p := range b.parts {
+			b.Parts[i] = record.PartRef{Partition: p.partition, Inline: bytes.Clone(p.data)}
+			putBuffer(p.data)
+		}
+		return nil
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(partsInFlight)
 	for i, p := range b.parts {

@@ -13,7 +13,7 @@ import (
 const (
 	// coreBudget is the table that one core fills before its batch ends. A larger
 	// one shuffles fewer pairs, and misses the processor's cache more.
-	coreBudget = 32 << 20
+	coreBudget = 8 << 20
 	laneBudget = 256 << 20
 	// limitShare is the part of a reducer's memory limit that may be on its way
 	// to it, and so about how far the limit can be overshot.

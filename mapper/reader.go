@@ -99,6 +99,9 @@ func (r *reader) take(ctx context.Context, delivery stream.Delivery) error {
 	}
 	r.dry = delivery.CaughtUp
 	if len(delivery.Messages) == 0 && r.dry {
+		if r.batch.began.IsZero() {
+			r.combiner.drain() // there is nothing in the tables, so this frees them
+		}
 		if err := r.checkEnd(ctx); err != nil {
 			return err
 		}
@@ -173,7 +176,7 @@ func (r *reader) line(text []byte) {
 func (r *reader) countPlain() {
 	if len(r.plain) > 0 {
 		r.combiner.count(piece{texts: []text{{bytes: r.plain}}, buffer: r.plain})
-		r.plain = getBuffer()
+		r.plain = getBuffer(0)
 	}
 }
 
@@ -187,7 +190,7 @@ func (r *reader) chunk(ctx context.Context, m *stream.Message) error {
 	err := record.Decode(m.Data, &chunk)
 	if err == nil {
 		if chunk.Compressed {
-			p.buffer = getBuffer()
+			p.buffer = getBuffer(0)
 		}
 		body, err = chunk.Text(p.buffer)
 	}

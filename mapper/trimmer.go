@@ -13,7 +13,7 @@ import (
 const (
 	// A trim blocks its stream for a moment, so it waits for one of these.
 	trimInterval = 2 * time.Second
-	trimsPerLane = 8
+	trimsPerLane = 6
 )
 
 // A trimmer removes input behind a lane's cursor. It keeps the cursor's own
@@ -47,7 +47,7 @@ func (t *trimmer) keepUp(ctx context.Context, read record.Position, delivery str
 		return nil
 	}
 	t.untrimmed = 0
-	return t.ledger.Input(t.number).TrimBefore(ctx, read, "")
+	return t.ledger.Input(t.number).PurgeBefore(ctx, read.Sequence, "")
 }
 
 func (t *trimmer) committed(ctx context.Context, stored *ledger.Lane, bytes int) error {

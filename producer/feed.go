@@ -96,7 +96,7 @@ func (f *feed) cut(text []byte, ended bool) error {
 	if !ended {
 		end = linesEnd(text)
 	}
-	if end == 0 && len(text) >= chunkText/2 {
+	if end == 0 && len(text) >= f.out.chunkText/2 {
 		end = f.grammar.Cut(text)
 		open = end > 0
 	}

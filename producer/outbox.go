@@ -2,6 +2,7 @@ package producer
 
 import (
 	"context"
+	"net/netip"
 	"runtime"
 	"slices"
 	"sync"
@@ -15,7 +16,9 @@ import (
 const (
 	// chunkText is the text in a full chunk. More spreads the cost of a synced
 	// write; less stays in the processor's cache, and reaches a mapper sooner.
-	chunkText = 512 << 10
+	chunkText = 960 << 10
+	// oneShotText is the same where nothing is synced.
+	oneShotText = 256 << 10
 	// segmentSize is at least what a segment takes in an encoded chunk.
 	segmentSize = 96
 	// chunkFrame is at least what a chunk takes beside its segments and its text.
@@ -41,6 +44,16 @@ func newParcel() *parcel {
 // size is at least the parcel's encoded size, less chunkFrame.
 func (p *parcel) size() int { return len(p.text) + segmentSize*len(p.chunk.Segments) }
 
+// compressesWell judges by a sample whether the text, like most logs and unlike
+// prose, takes less time to compress than to store as it is on this machine.
+func (p *parcel) compressesWell() bool {
+	const sampleSize, leastRatio = 32 << 10, 2.5
+	sample := record.Chunk{Body: p.text[:min(len(p.text), sampleSize)]}
+	size := len(sample.Body)
+	p.scratch = sample.Compress(p.scratch)
+	return float64(size) >= leastRatio*float64(len(sample.Body))
+}
+
 func (p *parcel) encode(compress bool) {
 	chunk := p.chunk
 	chunk.Body = p.text
@@ -58,12 +71,20 @@ type outbox struct {
 	fail      context.CancelCauseFunc
 	publisher *Publisher
 	storer    storer
+	chunkText int
+	nearby    bool // a chunk crosses no network, to the server or to a replica
 	lanes     []chan *parcel
 	sending   sync.WaitGroup
 }
 
 func (p *Publisher) newOutbox(ctx context.Context, lanes int, timeout time.Duration) *outbox {
-	o := &outbox{publisher: p}
+	o := &outbox{publisher: p, chunkText: chunkText}
+	if server, err := netip.ParseAddrPort(p.js.Conn().ConnectedAddr()); err == nil {
+		o.nearby = server.Addr().IsLoopback() && p.job.Replicas == 1
+	}
+	if p.config.OneShot {
+		o.chunkText = oneShotText
+	}
 	o.ctx, o.fail = context.WithCancelCause(ctx)
 	o.storer = storer{js: p.js, job: p.job, timeout: timeout, onFull: sync.OnceFunc(func() { p.notify(fullMessage(p.job)) })}
 	// One parcel for each core that can usefully compress for a lane, and a few to even out the pace.
@@ -81,7 +102,7 @@ func (o *outbox) post(lane int, p *parcel) {
 	if o.publisher.config.OneShot {
 		p.encode(false) // while the text is in this core's cache
 	} else {
-		p.ready.Go(func() { p.encode(true) })
+		p.ready.Go(func() { p.encode(!o.nearby || p.compressesWell()) })
 	}
 	o.lanes[lane] <- p
 }
@@ -135,7 +156,7 @@ func (o *outbox) newBatches() []batch {
 
 // room returns at least need bytes in which to put the next segment's text.
 func (b *batch) room(need int, backfill bool) []byte {
-	if p := b.open; p != nil && len(p.chunk.Segments) > 0 && (p.size()+need > chunkText || p.chunk.Backfill != backfill) {
+	if p := b.open; p != nil && len(p.chunk.Segments) > 0 && (p.size()+need > b.out.chunkText || p.chunk.Backfill != backfill) {
 		b.full, b.open = p, nil
 	}
 	if b.open == nil {
@@ -143,7 +164,7 @@ func (b *batch) room(need int, backfill bool) []byte {
 	}
 	p := b.open
 	p.chunk.Backfill = backfill
-	free := max(need, chunkText-p.size())
+	free := max(need, b.out.chunkText-p.size())
 	p.text = slices.Grow(p.text, free)
 	return p.text[len(p.text):][:free]
 }

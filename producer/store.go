@@ -14,10 +14,9 @@ import (
 )
 
 const (
-	// Each try at a full lane costs a copy of the chunk, so the pause doubles. It
-	// stays short at first, because a lane that is being read has room again at once.
-	firstFullPause = 4 * time.Millisecond
-	busyFullPause  = 16 * time.Millisecond
+	// Each try at a full lane costs a copy of the chunk, so the pause grows with the wait.
+	// It starts short, because a lane that is being read has room again at once.
+	firstFullPause = 3 * time.Millisecond
 	lastFullPause  = 500 * time.Millisecond
 	// fullNotice is how long a lane is full before the user is told.
 	fullNotice = 5 * time.Second
@@ -42,7 +41,7 @@ type storer struct {
 func (s *storer) store(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
 	began := time.Now()
 	var doubt time.Time
-	for pause := firstFullPause; ; {
+	for {
 		ack, err := s.reach(ctx, msg, &doubt)
 		if !errors.Is(err, stream.ErrFull) {
 			return ack, err
@@ -51,10 +50,9 @@ func (s *storer) store(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, e
 		if waited > fullNotice {
 			s.onFull()
 		}
-		if !stream.Sleep(ctx, pause) {
+		if !stream.Sleep(ctx, min(max(firstFullPause, waited/8), lastFullPause)) {
 			return nil, context.Cause(ctx)
 		}
-		pause = min(2*pause, max(busyFullPause, waited/8), lastFullPause)
 	}
 }
 

@@ -187,10 +187,10 @@ func (g *group) commit(ctx context.Context, m *stream.Message) error {
 	for _, p := range g.partitions {
 		held += p.Held()
 	}
-	g.unannounced += held
+	g.unannounced += held + len(m.Data)
 	if g.job.Ephemeral {
 		// This is the ledger's only reader, and it never reads anything twice.
-		if err := g.ledger.TrimBefore(ctx, m.Position, ""); err != nil {
+		if err := g.ledger.PurgeBefore(ctx, m.Sequence, ""); err != nil {
 			return err
 		}
 	}

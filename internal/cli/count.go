@@ -24,8 +24,8 @@ import (
 )
 
 const (
-	// countLaneSize is how far reading may run ahead of mapping, in memory.
-	countLaneSize = 32 << 20
+	// countLaneShare is how far reading may run ahead of mapping, in memory, for each core.
+	countLaneShare = 4 << 20
 	// countPartitions is the fewest partitions; a machine with more cores gets one for each.
 	countPartitions = 8
 	// countPatience replaces the timeouts: in one process nothing is lost, only slow,
@@ -84,7 +84,7 @@ func (a *app) count(ctx context.Context, f *countFlags, paths []string) error {
 	settings := job.Settings{
 		Rules: rules, Ephemeral: true, Packed: true,
 		Partitions: min(max(countPartitions, runtime.GOMAXPROCS(0)), job.MaxPartitions),
-		Limits:     job.Limits{LaneSize: countLaneSize, MemoryLimit: f.memoryLimit},
+		Limits:     job.Limits{LaneSize: countLaneShare * int64(max(runtime.GOMAXPROCS(0), 2)), MemoryLimit: f.memoryLimit},
 	}
 	interrupt := ctx
 	if f.watch {

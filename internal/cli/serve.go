@@ -108,6 +108,7 @@ func (d *daemon) serveEmbedded(ctx context.Context, config embedded.Config, sett
 
 // startServer starts an embedded server whose failure is the crew's.
 func (c *crew) startServer(config embedded.Config) (*embedded.Server, error) {
+	embedded.SteadyHeap()
 	server, err := embedded.Start(config)
 	if err != nil {
 		return nil, err

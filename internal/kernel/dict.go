@@ -42,14 +42,14 @@ func Word(arena []byte, ref uint32) []byte {
 }
 
 // Intern sets refs[i] to the entry of the word at spans[i], and gives a new word
-// an entry with count 0. It uses hashes as scratch.
+// an entry with count 0. It needs two values of scratch for each word.
 //
 // The caller guarantees that Padding bytes after each word lie within text's
 // capacity, that the index has more empty slots than there are spans, and that
 // the arena's capacity holds every word as a new entry, and Padding more.
-func (d *Dict) Intern(text []byte, spans []Span, hashes, refs []uint32) {
+func (d *Dict) Intern(text []byte, spans []Span, scratch, refs []uint32) {
 	if len(spans) > 0 {
-		d.intern(text, spans, hashes[:len(spans)], refs[:len(spans)])
+		d.intern(text, spans, scratch[:2*len(spans)], refs[:len(spans)])
 	}
 }
 
@@ -69,7 +69,7 @@ func (d *Dict) internGo(text []byte, spans []Span, hashes, refs []uint32) {
 	for i, span := range spans {
 		hashes[i] = hashGo(text[span.Start:span.End])
 	}
-	for i, hash := range hashes {
+	for i, hash := range hashes[:len(spans)] {
 		refs[i] = d.Groups[Home(hash, len(d.Groups))].Refs[0]
 	}
 	for i, span := range spans {

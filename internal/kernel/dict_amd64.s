@@ -106,53 +106,81 @@ word:
 	VZEROUPPER
 	RET
 
-// func resolveAVX2(d *Dict, text []byte, spans []Span, hashes, refs []uint32)
-//
-// SI and DX are the word and its length, BX the entry under test, R8 the group
-// being probed, and R9 the slots in it that hold the hash and are still untested.
-TEXT ·resolveAVX2(SB), NOSPLIT, $0-104
-	MOVQ  d+0(FP), R15
-	MOVQ  Dict_Arena(R15), R10
-	MOVQ  text_base+8(FP), R13
-	MOVQ  spans_base+32(FP), R12
-	MOVQ  spans_len+40(FP), R11
-	MOVQ  refs_base+80(FP), DI
-	VPXOR Y3, Y3, Y3
-	XORL  CX, CX
+// func checkAVX2(d *Dict, text []byte, spans []Span, refs, doubts []uint32) int
+TEXT ·checkAVX2(SB), NOSPLIT, $0-112
+	MOVQ d+0(FP), AX
+	MOVQ Dict_Arena(AX), R10
+	MOVQ text_base+8(FP), SI
+	MOVQ spans_base+32(FP), R12
+	MOVQ spans_len+40(FP), R11
+	MOVQ refs_base+56(FP), DI
+	MOVQ doubts_base+80(FP), R8
+	XORL CX, CX
+	XORL R9, R9
 
 word:
-	MOVL (R12)(CX*8), SI
-	MOVL 4(R12)(CX*8), DX
-	SUBL SI, DX
-	ADDQ R13, SI
-	MOVL (DI)(CX*4), BX
-	CMPL DX, 8(R10)(BX*1)               // the entry at 0 has no word's length
-	JNE  probe
-	CMPL DX, $32
-	JA   longGuess
-
-	VMOVDQU   (SI), Y0
+	MOVL      (R12)(CX*8), AX
+	MOVL      4(R12)(CX*8), DX
+	SUBL      AX, DX
+	MOVL      (DI)(CX*4), BX
+	VMOVDQU   (SI)(AX*1), Y0
 	VPCMPEQB  const_EntryHeader(R10)(BX*1), Y0, Y0
 	VPMOVMSKB Y0, AX
 	NOTL      AX
-	BZHIL     DX, AX, AX
-	JNZ       probe
-
-next:
-	INCQ CX
-	CMPQ CX, R11
-	JLT  word
+	TZCNTL    AX, AX                    // the bytes that are equal, up to 32
+	CMPL      DX, 8(R10)(BX*1)          // the entry at 0 has no word's length
+	CMOVLNE   keep<>(SB), DX
+	MOVL      CX, (R8)(R9*4)
+	CMPL      AX, DX
+	ADCQ      $0, R9
+	INCQ      CX
+	CMPQ      CX, R11
+	JLT       word
+	MOVQ      R9, ret+104(FP)
 	VZEROUPPER
 	RET
 
-longGuess:
-	XORL R8, R8                         // no group yet
-	JMP  compare
+// func resolveAVX2(d *Dict, text []byte, spans []Span, hashes, refs, doubts []uint32)
+//
+// CX is the word's index, SI and DX are the word and its length, BX the entry under
+// test, R8 the group being probed, and R9 its untested slots that hold the hash.
+TEXT ·resolveAVX2(SB), NOSPLIT, $0-128
+	MOVQ  d+0(FP), R15
+	MOVQ  Dict_Arena(R15), R10
+	MOVQ  spans_base+32(FP), R12
+	MOVQ  hashes_base+56(FP), R13
+	MOVQ  doubts_base+104(FP), DI
+	MOVQ  doubts_len+112(FP), R11
+	LEAQ  (DI)(R11*4), R11
+	VPXOR Y3, Y3, Y3
+	MOVQ  DI, SI
 
-probe:
-	MOVQ         hashes_base+56(FP), AX
-	MOVL         (AX)(CX*4), R8
-	VPBROADCASTD (AX)(CX*4), Y2
+	// A long word's entry, and a probe past a full group, reach memory that nothing has asked for yet.
+ahead:
+	MOVL       (SI), CX
+	MOVQ       refs_base+80(FP), AX
+	MOVL       (AX)(CX*4), AX
+	PREFETCHT0 64(R10)(AX*1)
+	PREFETCHT0 128(R10)(AX*1)
+	MOVL       (R13)(CX*4), R8
+	HOME(R8, Dict_Groups+8(R15))
+	ADDQ       Dict_Groups(R15), R8
+	LEAQ       Group__size(R8), AX
+	CMPL       (Group_Refs-4)(R8), $0
+	CMOVQEQ    R8, AX
+	PREFETCHT0 (AX)
+	ADDQ       $4, SI
+	CMPQ       SI, R11
+	JB         ahead
+
+word:
+	MOVL         (DI), CX
+	MOVL         (R12)(CX*8), SI
+	MOVL         4(R12)(CX*8), DX
+	SUBL         SI, DX
+	ADDQ         text_base+8(FP), SI
+	MOVL         (R13)(CX*4), R8
+	VPBROADCASTD (R13)(CX*4), Y2
 	HOME(R8, Dict_Groups+8(R15))
 	ADDQ         Dict_Groups(R15), R8
 
@@ -168,11 +196,9 @@ candidate:
 	MOVL   Group_Refs(R8)(AX*4), BX
 	CMPL   DX, 8(R10)(BX*1)
 	JNE    candidate
+	XORL   R14, R14                     // bytes known to be equal
 
 compare:
-	XORL R14, R14                       // bytes known to be equal
-
-compareMore:
 	LEAQ      const_EntryHeader(BX)(R14*1), AX
 	VMOVDQU   (SI)(R14*1), Y0
 	VPCMPEQB  (R10)(AX*1), Y0, Y0
@@ -183,9 +209,7 @@ compareMore:
 	CMPQ      R14, DX
 	JAE       found
 	CMPL      AX, $32
-	JEQ       compareMore
-	TESTQ     R8, R8
-	JZ        probe
+	JEQ       compare
 	JMP       candidate
 
 absent:
@@ -213,8 +237,13 @@ copy:
 	JB      copy
 
 found:
-	MOVL BX, (DI)(CX*4)
-	JMP  next
+	MOVQ refs_base+80(FP), AX
+	MOVL BX, (AX)(CX*4)
+	ADDQ $4, DI
+	CMPQ DI, R11
+	JB   word
+	VZEROUPPER
+	RET
 
 nextGroup:
 	ADDQ    $Group__size, R8
@@ -235,8 +264,25 @@ TEXT ·Prefetch(SB), NOSPLIT, $0-48
 ref:
 	MOVL       (DI), AX
 	PREFETCHT0 (SI)(AX*1)
-	PREFETCHT0 31(SI)(AX*1)
+	PREFETCHT0 43(SI)(AX*1)
 	ADDQ       $4, DI
+
+test:
+	DECQ CX
+	JGE  ref
+	RET
+
+// func Increment(arena []byte, refs []uint32)
+TEXT ·Increment(SB), NOSPLIT, $0-48
+	MOVQ arena_base+0(FP), SI
+	MOVQ refs_base+24(FP), DI
+	MOVQ refs_len+32(FP), CX
+	JMP  test
+
+ref:
+	MOVL (DI), AX
+	INCQ (SI)(AX*1)
+	ADDQ $4, DI
 
 test:
 	DECQ CX

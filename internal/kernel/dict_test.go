@@ -12,7 +12,7 @@ func internWith(intern func(*Dict, []byte, []Span, []uint32, []uint32), text []b
 	d := &Dict{Groups: make([]Group, len(spans)/GroupSlots+1), Arena: make([]byte, EntryHeader, (len(spans)+1)*EntryHeader+len(text)+Padding)}
 	copy(d.Arena[8:], "\xff\xff\xff\xff")
 	refs := make([]uint32, len(spans))
-	intern(d, text, spans, make([]uint32, len(spans)), refs)
+	intern(d, text, spans, make([]uint32, 2*len(spans)), refs)
 	return d, refs
 }
 

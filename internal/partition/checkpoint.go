@@ -72,7 +72,7 @@ func (s *Snapshot) bucketStates(yield func([]byte) bool) {
 	for _, bucket := range s.buckets {
 		piece, run := record.BucketPiece{Minute: bucket.Minute, Lines: bucket.Lines}, window.Run{}
 		end := func() {
-			piece.Entries = string(run.Data)
+			piece.Entries = run.Data
 			state.Buckets, size = append(state.Buckets, piece), size+len(run.Data)+24
 			piece.Lines, run = 0, window.Run{}
 		}
@@ -108,7 +108,7 @@ func (p *Partition) Load(data []byte) error {
 	for _, piece := range state.Buckets {
 		bucket := p.buckets.At(piece.Minute, p.totals.Len())
 		bucket.Lines += piece.Lines
-		for entry := range window.Entries([]byte(piece.Entries)) {
+		for entry := range window.Entries(piece.Entries) {
 			if int(entry.Ref/64) >= len(p.knownRefs) || p.knownRefs[entry.Ref/64]>>(entry.Ref%64)&1 == 0 {
 				return fmt.Errorf("%w: a bucket counts no known word", record.ErrDamaged)
 			}

@@ -67,9 +67,6 @@ func (p *Partition) Release() { p.totals.Release() }
 // Memory returns the bytes that the totals and the buckets take.
 func (p *Partition) Memory() int { return p.totals.Memory() + p.buckets.Memory() }
 
-// Distinct returns the number of words.
-func (p *Partition) Distinct() int { return p.totals.Len() }
-
 // NearlyFull reports whether mappers should pause, so that what is committed still fits.
 func (p *Partition) NearlyFull() bool { return len(p.totals.Entries()) > table.MaxBytes/4*3 }
 
@@ -83,9 +80,13 @@ func (p *Partition) Totals() (sum record.Totals) {
 
 // Hold keeps a part until a commit lists it or passes it over. Damage matters only in the first case.
 func (p *Partition) Hold(sequence uint64, data []byte) {
+	p.held = append(p.held, decodePart(sequence, data))
+}
+
+func decodePart(sequence uint64, data []byte) heldPart {
 	part := heldPart{sequence: sequence}
 	part.damage = record.Decode(data, &part.Part)
-	p.held = append(p.held, part)
+	return part
 }
 
 // Held returns the bytes of the parts that wait for a commit.
@@ -131,19 +132,30 @@ func (p *Partition) apply(at record.Position, commit *record.Commit) error {
 		if ref.Partition != p.Number {
 			continue
 		}
-		i, held := slices.BinarySearchFunc(p.held, ref.Sequence, func(part heldPart, sequence uint64) int { return cmp.Compare(part.sequence, sequence) })
-		if !held {
+		part, found := p.part(ref)
+		if !found {
 			return fmt.Errorf("%w: the part at sequence %d is missing or unreadable", record.ErrDamaged, ref.Sequence)
 		}
-		err := p.held[i].damage
+		err := part.damage
 		if err == nil {
-			err = p.add(p.held[i].Pairs, bucket)
+			err = p.add(part.Pairs, bucket)
 		}
 		if err != nil {
-			return fmt.Errorf("the part at sequence %d: %w", ref.Sequence, err)
+			return fmt.Errorf("the part at sequence %d: %w", cmp.Or(ref.Sequence, at.Sequence), err)
 		}
 	}
 	return nil
+}
+
+func (p *Partition) part(ref record.PartRef) (part heldPart, found bool) {
+	if ref.Sequence == 0 {
+		return decodePart(0, ref.Inline), true
+	}
+	i, found := slices.BinarySearchFunc(p.held, ref.Sequence, func(part heldPart, sequence uint64) int { return cmp.Compare(part.sequence, sequence) })
+	if found {
+		part = p.held[i]
+	}
+	return part, found
 }
 
 // Expire drops the buckets that no query from the ledger's time now on can cover.

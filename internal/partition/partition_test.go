@@ -87,7 +87,9 @@ func (s *simulation) advanceDraft() {
 	i := s.IntN(len(s.drafts))
 	d := s.drafts[i]
 	if len(d.unsent) > 0 && s.IntN(30) > 0 {
-		if e := s.append(entry{part: d.unsent[0]}); s.IntN(5) > 0 { // otherwise the acknowledgement is lost, and it is sent again
+		if s.IntN(5) == 0 {
+			d.commit.Parts, d.unsent = append(d.commit.Parts, record.PartRef{Inline: d.unsent[0]}), d.unsent[1:]
+		} else if e := s.append(entry{part: d.unsent[0]}); s.IntN(5) > 0 { // otherwise the acknowledgement is lost, and it is sent again
 			d.commit.Parts, d.unsent = append(d.commit.Parts, record.PartRef{Sequence: e.Sequence}), d.unsent[1:]
 		}
 		return
@@ -316,7 +318,7 @@ func FuzzLoad(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pairs []byte, entries string) {
 		p := New(config, &record.Checkpoint{})
 		defer p.Release()
-		buckets := []record.BucketPiece{{Minute: window.Minute(epoch), Entries: entries}}
+		buckets := []record.BucketPiece{{Minute: window.Minute(epoch), Entries: []byte(entries)}}
 		if p.Load(record.Encode(&record.State{Pairs: pairs})) != nil || p.Load(record.Encode(&record.State{Buckets: buckets})) != nil {
 			return
 		}

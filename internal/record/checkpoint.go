@@ -54,7 +54,7 @@ type State struct {
 type BucketPiece struct {
 	Minute  int64
 	Lines   uint64
-	Entries string
+	Entries []byte
 }
 
 func (*State) kind() kind { return kindState }
@@ -63,7 +63,7 @@ func (s *State) fields(c *codec) {
 	list(c, &s.Buckets, func(c *codec, b *BucketPiece) {
 		number(c, &b.Minute)
 		c.uint(&b.Lines)
-		c.string(&b.Entries)
+		c.bytes(&b.Entries)
 	})
 	c.rest(&s.Pairs)
 }

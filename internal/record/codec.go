@@ -174,6 +174,16 @@ func (c *codec) string(v *string) {
 	}
 }
 
+func (c *codec) bytes(v *[]byte) {
+	n := uint64(len(*v))
+	c.uint(&n)
+	if !c.decoding {
+		c.data = append(c.data, *v...)
+	} else if n > 0 {
+		*v = c.take(n)
+	}
+}
+
 // rest codes the bytes that fill the record, so it comes last.
 func (c *codec) rest(v *[]byte) {
 	if c.decoding {

@@ -63,7 +63,8 @@ func (c *codec) totals(t *Totals) {
 // A PartRef is where a batch stored one of its parts.
 type PartRef struct {
 	Partition int
-	Sequence  uint64
+	Sequence  uint64 // 0 if the commit itself carries the part
+	Inline    []byte // the encoded part, in that case
 }
 
 // A Stall says why a lane cannot go on, and where it could if the loss is accepted.
@@ -100,6 +101,7 @@ func (k *Commit) fields(c *codec) {
 	list(c, &k.Parts, func(c *codec, p *PartRef) {
 		c.int(&p.Partition)
 		c.uint(&p.Sequence)
+		c.bytes(&p.Inline)
 	})
 	list(c, &k.MarkPages, (*codec).uint)
 	list(c, &k.Marks, (*codec).mark)

@@ -22,8 +22,15 @@ func PartitionOf(word []byte, partitions int) int {
 	return int(xxh3.Hash(word) >> 32 * uint64(partitions) >> 32)
 }
 
-// AppendPair appends a (word, count) pair to a run of them.
+// AppendPair appends a (word, count) pair to a run of them. It may read word's spare capacity.
 func AppendPair(pairs, word []byte, count uint64) []byte {
+	// Where both slices have capacity to spare, a copy of fixed size saves branching on the length.
+	const wide = kernel.Padding
+	if at := len(pairs); len(word) <= wide && cap(word) >= wide && cap(pairs)-at > wide {
+		room := (*[1 + wide]byte)(pairs[at : at+1+wide])
+		room[0], *(*[wide]byte)(room[1:]) = byte(len(word)), [wide]byte(word[:wide])
+		return binary.AppendUvarint(pairs[:at+1+len(word)], count)
+	}
 	pairs = binary.AppendUvarint(pairs, uint64(len(word)))
 	pairs = append(pairs, word...)
 	return binary.AppendUvarint(pairs, count)

@@ -25,11 +25,11 @@ var stored = []struct {
 	{&Settings{JSON: []byte(`{}`)}, "01017b7d79d479e8"},
 	{&Chunk{Backfill: true, Dropped: 2, Segments: []Segment{{sampleMark, 3, true}}, Body: []byte("a b")}, "01020100020101020000000000000000000000000000ac0201020304050603010061206276c03b58"},
 	{&Part{Lane: 1, Pairs: samplePairs}, "0103010568656c6c6f03008080808020743d6f0e"},
-	{&Commit{1, 2, 3, Position{4, 5}, 6, 7, sampleTotals, []PartRef{{8, 9}}, []uint64{10}, []Mark{sampleMark}, Stall{"gap", Position{11, 12}}}, "010401020304050607010203040506070809808080808020010b010809010a0101020000000000000000000000000000ac02010203040506036761700b0cc1bc9b7e"},
+	{&Commit{1, 2, 3, Position{4, 5}, 6, 7, sampleTotals, []PartRef{{8, 9, nil}, {1, 0, []byte("part")}}, []uint64{10}, []Mark{sampleMark}, Stall{"gap", Position{11, 12}}}, "010401020304050607010203040506070809808080808020010b0208090001000470617274010a0101020000000000000000000000000000ac02010203040506036761700b0c1bcd933f"},
 	{&Marks{[]Mark{sampleMark}}, "01050101020000000000000000000000000000ac020102030405067c9a14ce"},
 	{&Cut{}, "01064d0862c4"},
 	{&Checkpoint{1, 2, 3, 4, []LaneState{{5, 6, sampleTotals}}, 7, 8, []uint64{9}}, "010701020304010506010203040506070809808080808020010b07080109b13c7a5b"},
-	{&State{[]BucketPiece{{1, 2, "\x18\x03"}}, samplePairs}, "01080101020218030568656c6c6f03008080808020d8df877c"},
+	{&State{[]BucketPiece{{1, 2, []byte{0x18, 3}}}, samplePairs}, "01080101020218030568656c6c6f03008080808020d8df877c"},
 	{&Barrier{"inbox", []Query{{AskTop, []string{"a"}, 1, "p", []string{"x"}, 2, true, 3, 4}}}, "010905696e626f78010201016101017001017802010304f371de3f"},
 }
 

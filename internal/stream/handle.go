@@ -139,12 +139,17 @@ func (h Handle) TrimBefore(ctx context.Context, keep record.Position, subject st
 	if err != nil || keep.Sequence <= info.State.FirstSeq || keep.Sequence > info.State.LastSeq {
 		return err
 	}
-	// A memory stream cannot lose its tail and survive, so it is spared the read.
-	if info.Config.Storage == jetstream.FileStorage {
-		if m, err := h.Get(ctx, keep.Sequence); err != nil || m == nil || m.Time != keep.Time {
-			return err
-		}
+	if m, err := h.Get(ctx, keep.Sequence); err != nil || m == nil || m.Time != keep.Time {
+		return err
 	}
-	_, err = h.call(ctx, "PURGE", apiRequest{Sequence: keep.Sequence, Filter: subject})
+	return h.PurgeBefore(ctx, keep.Sequence, subject)
+}
+
+// PurgeBefore is TrimBefore without its check, for a stream that cannot lose its tail and survive.
+func (h Handle) PurgeBefore(ctx context.Context, keep uint64, subject string) error {
+	if keep <= 1 {
+		return nil // to the server, 0 means everything
+	}
+	_, err := h.call(ctx, "PURGE", apiRequest{Sequence: keep, Filter: subject})
 	return err
 }

@@ -13,7 +13,7 @@ const (
 	// to keyBytes+1, so that a word sorts before its extensions even if they are NULs.
 	keyBytes = 7
 	// insertionLimit is the size up to which a radix pass costs more than it saves.
-	insertionLimit = 32
+	insertionLimit = 12
 	// countDepth stands for the level above the words' bytes, where the key is the count.
 	countDepth = -keyBytes
 )
@@ -80,47 +80,55 @@ func (e Entries) loadKeys(s items, depth int) (same bool) {
 }
 
 // radixSort sorts s by key, most significant bits first, and leaves the result
-// in s or, if move, in spare.
+// in s or, if move, in spare. Each pass takes the highest 8 bits that differ.
 func radixSort(s, spare items, move bool) {
-	var differing uint64
+	home := s
+	if move {
+		home = spare
+	}
+	inAll, inAny := uint64(math.MaxUint64), uint64(0)
 	if len(s.keys) > insertionLimit {
 		for _, key := range s.keys {
-			differing |= key ^ s.keys[0]
+			inAll, inAny = inAll&key, inAny|key
 		}
 	}
-	switch {
-	case differing == 0 && move:
-		insertionSort(s, spare)
-	case differing == 0:
-		insertionSort(s, s)
-	default:
-		distribute(s, spare, move, uint(max(bits.Len64(differing)-8, 0)))
+	if len(s.keys) <= insertionLimit || inAll == inAny {
+		insertionSort(s, home)
+		return
 	}
-}
-
-// distribute sorts by the 8 bits at shift, and then each bucket by what lies below.
-func distribute(s, spare items, move bool, shift uint) {
+	shift := uint(max(bits.Len64(inAll^inAny)-8, 0))
 	var ends [256]uint32
-	for _, key := range s.keys {
-		ends[uint8(key>>(shift&63))]++
-	}
-	var sum uint32
-	for digit, n := range &ends {
-		ends[digit], sum = sum, sum+n
-	}
-	refs := s.refs[:len(s.keys)]
-	for i, key := range s.keys {
-		at := &ends[uint8(key>>(shift&63))]
-		spare.keys[*at], spare.refs[*at] = key, refs[i]
-		*at++
+	used := ends[uint8(inAll>>shift) : int(uint8(inAny>>shift))+1]
+	if largest := distribute(s, spare, shift, &ends, used); largest <= insertionLimit {
+		insertionSort(spare, home) // no item has far to go
+		return
 	}
 	from := 0
-	for _, end := range &ends {
+	for _, end := range used {
 		if to := int(end); to > from {
 			radixSort(spare.slice(from, to), s.slice(from, to), !move)
 			from = to
 		}
 	}
+}
+
+// distribute moves items into buckets by the 8 bits at shift, leaves where each ends in ends,
+// and returns the size of the largest. used is the part of ends that those bits can name.
+func distribute(from, to items, shift uint, ends *[256]uint32, used []uint32) (largest uint32) {
+	for _, key := range from.keys {
+		ends[uint8(key>>(shift&63))]++
+	}
+	var sum uint32
+	for i, n := range used {
+		used[i], sum, largest = sum, sum+n, max(largest, n)
+	}
+	refs, toKeys, toRefs := from.refs[:len(from.keys)], to.keys, to.refs[:len(to.keys)]
+	for i, key := range from.keys {
+		digit := uint8(key >> (shift & 63))
+		at := ends[digit]
+		toKeys[at], toRefs[at], ends[digit] = key, refs[i], at+1
+	}
+	return largest
 }
 
 // insertionSort sorts from into to, which may be the same.

@@ -57,7 +57,7 @@ type Table struct {
 	dict kernel.Dict
 	// holders counts the table and the frozen copies that share its arena.
 	holders *atomic.Int32
-	hashes  [Block]uint32
+	scratch [2 * Block]uint32
 	refs    [Block]Ref
 	padded  []byte
 	shifted [Block]kernel.Span
@@ -109,11 +109,7 @@ func (t *Table) CountWords(text []byte, spans []kernel.Span) {
 	for len(spans) > 0 {
 		n := min(len(spans), Block)
 		refs := t.Intern(text, spans[:n])
-		arena := t.dict.Arena
-		for _, ref := range refs {
-			count := arena[ref : ref+8 : ref+8]
-			binary.LittleEndian.PutUint64(count, binary.LittleEndian.Uint64(count)+1)
-		}
+		kernel.Increment(t.dict.Arena, refs)
 		spans = spans[n:]
 	}
 }
@@ -138,7 +134,7 @@ func (t *Table) Intern(text []byte, spans []kernel.Span) []Ref {
 		}
 		text, spans = t.padded, t.shifted[:len(spans)]
 	}
-	t.dict.Intern(text, spans, t.hashes[:], t.refs[:])
+	t.dict.Intern(text, spans, t.scratch[:], t.refs[:])
 	return t.refs[:len(spans)]
 }
 

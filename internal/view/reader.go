@@ -2,12 +2,10 @@
 package view
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"math/bits"
 	"sync"
 
 	"github.com/nats-io/nats.go"
@@ -58,22 +56,16 @@ func (r *Reader) Each(ctx context.Context, yield func(word []byte, count uint64)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	// A tournament needs a power of two; the spare runs are done from the start.
-	runs := make([]run, 1<<bits.Len(uint(len(r.cursor.Views)-1)))
+	m := newMerger(len(r.cursor.Views), r.cursor.ByCount)
 	for i, view := range r.cursor.Views {
 		pages := make(chan fetched, 1)
-		runs[i].pages, runs[i].byCount = pages, r.cursor.ByCount
+		m.runs[i].pages = pages
 		fetching.Go(func() { r.fetch(ctx, view, pages) })
 	}
-	for i := range runs {
-		if err := runs[i].advance(ctx); err != nil {
-			return err
-		}
-	}
-	t := newTournament(runs)
-	for winner := t.play(1); !runs[winner].done; winner = t.replay(winner) {
-		run := &runs[winner]
-		if err := yield(run.word, run.count); err != nil {
+	winner, err := m.start(ctx)
+	for err == nil && !m.runs[winner].done {
+		run := &m.runs[winner]
+		if err := yield(run.word(run.at), run.counts[run.at]); err != nil {
 			return err
 		}
 		r.cursor.Views[winner].Row++
@@ -82,11 +74,9 @@ func (r *Reader) Each(ctx context.Context, yield func(word []byte, count uint64)
 				break
 			}
 		}
-		if err := run.advance(ctx); err != nil {
-			return err
-		}
+		winner, err = m.advance(ctx, winner)
 	}
-	return nil
+	return err
 }
 
 // Release lets the reducers drop the views. If that is lost, they expire.
@@ -94,61 +84,4 @@ func (r *Reader) Release() {
 	for _, view := range r.cursor.Views {
 		_ = r.nc.Publish(job.ViewSubject(r.job, view.Owner), record.Encode(&record.PageRequest{View: view, Release: true}))
 	}
-}
-
-// A tournament is a tree of losers over sorted runs. Node 1 is the root, and
-// leaf len(runs)+i stands for run i.
-type tournament struct {
-	runs   []run
-	losers []int
-}
-
-func newTournament(runs []run) *tournament {
-	return &tournament{runs: runs, losers: make([]int, len(runs))}
-}
-
-// play fills the subtree under node, and returns its winner.
-func (t *tournament) play(node int) int {
-	if node >= len(t.runs) {
-		return node - len(t.runs)
-	}
-	winner, loser := t.play(2*node), t.play(2*node+1)
-	if t.runs[loser].before(&t.runs[winner]) {
-		winner, loser = loser, winner
-	}
-	t.losers[node] = loser
-	return winner
-}
-
-// replay returns the new winner after the last one has advanced. Who wins a
-// match is unpredictable, so that is computed rather than branched on.
-func (t *tournament) replay(winner int) int {
-	runs, losers := t.runs, t.losers
-	high, low := runs[winner].high, runs[winner].low
-	for node := (len(runs) + winner) / 2; node > 0; node /= 2 {
-		rival := losers[node]
-		rivalHigh, rivalLow := runs[rival].high, runs[rival].low
-		_, upset := bits.Sub64(rivalLow, low, 0)
-		_, upset = bits.Sub64(rivalHigh, high, upset)
-		if (rivalHigh^high)|(rivalLow^low) == 0 && runs[rival].before(&runs[winner]) {
-			upset = 1
-		}
-		mask := -upset
-		swap := (winner ^ rival) & int(mask)
-		winner, losers[node] = winner^swap, rival^swap
-		high ^= (high ^ rivalHigh) & mask
-		low ^= (low ^ rivalLow) & mask
-	}
-	return winner
-}
-
-// before reports whether r's row comes before other's.
-func (r *run) before(other *run) bool {
-	switch {
-	case r.done || other.done:
-		return !r.done
-	case r.byCount && r.count != other.count:
-		return r.count > other.count
-	}
-	return bytes.Compare(r.word, other.word) < 0
 }

@@ -2,9 +2,7 @@ package view
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"math"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -22,24 +20,20 @@ const (
 	pagePatience = 2 * time.Minute
 	// absenceLimit is how long a view's reducer may take to reconnect.
 	absenceLimit = 5 * time.Second
-	blockRows    = 128
+	blockRows    = 256
 )
 
-// A run is one partition's rows, positioned at the next to be merged.
+// A run is one partition's rows, of which a block at a time is decoded.
 type run struct {
-	// high and low are the start of the row's sort key, so that most comparisons need nothing else.
-	high, low uint64
-	word      []byte
-	count     uint64
-	done      bool
-	byCount   bool
+	at, rows int // the next row to be merged, and how many the block has
+	done     bool
+	nextKey  key // of the row after at
 
-	pages      <-chan fetched
-	last       bool
-	pairs      record.PairReader
-	next, rows int
-	spans      [blockRows]kernel.Span
-	counts     [blockRows]uint64
+	pages  <-chan fetched
+	last   bool
+	pairs  record.PairReader
+	spans  [blockRows]kernel.Span
+	counts [blockRows]uint64
 }
 
 type fetched struct {
@@ -47,41 +41,11 @@ type fetched struct {
 	err  error
 }
 
-func (r *run) advance(ctx context.Context) error {
-	if r.next == r.rows {
-		if err := r.refill(ctx); err != nil {
-			return err
-		}
-		if r.done {
-			r.high, r.low = math.MaxUint64, math.MaxUint64
-			return nil
-		}
-	}
-	span := r.spans[r.next]
-	r.word, r.count = r.pairs.Pairs[span.Start:span.End], r.counts[r.next]
-	r.next++
-	r.high, r.low = prefix(r.word)
-	if r.byCount {
-		r.high, r.low = ^r.count, r.high
-	}
-	return nil
-}
+func (r *run) word(row int) []byte { return r.pairs.Pairs[r.spans[row].Start:r.spans[row].End] }
 
-// prefix returns the first 16 bytes of word, padded with zeros, as big-endian numbers.
-func prefix(word []byte) (high, low uint64) {
-	if cap(word) < 16 {
-		var padded [16]byte
-		copy(padded[:], word)
-		return binary.BigEndian.Uint64(padded[:]), binary.BigEndian.Uint64(padded[8:])
-	}
-	n, wide := uint(len(word)), word[:16]
-	high = binary.BigEndian.Uint64(wide) &^ (math.MaxUint64 >> (8 * n))
-	low = binary.BigEndian.Uint64(wide[8:]) &^ (math.MaxUint64 >> (8 * (max(n, 8) - 8)))
-	return high, low
-}
-
+// refill decodes the next block, or sets done.
 func (r *run) refill(ctx context.Context) (err error) {
-	for r.pairs.Done() {
+	for r.at, r.rows = 0, 0; r.pairs.Done(); {
 		if r.done = r.last || r.pages == nil; r.done {
 			return nil
 		}
@@ -95,7 +59,6 @@ func (r *run) refill(ctx context.Context) (err error) {
 			r.pairs, r.last = record.PairReader{Pairs: f.page.Pairs}, f.page.Last
 		}
 	}
-	r.next = 0
 	r.rows, err = r.pairs.Read(r.spans[:], r.counts[:])
 	return err
 }
