@@ -22,6 +22,10 @@ const (
 	// disk sync for each partition. Within these bounds the commit carries the parts.
 	trickleBytes = 32 << 10
 	trickleGap   = 10 * time.Millisecond
+	// After a batch of busyBytes, only a full one is taken for busyRest. That adds to the
+	// latency of a flood of lines, and leaves the disk's syncs to the lane that stores them.
+	busyBytes = 32 << 10
+	busyRest  = 20 * time.Millisecond
 )
 
 // A committer stores a lane's batches, one after another. Parts go out only
@@ -45,14 +49,19 @@ type written struct{ sequence, bytes uint64 }
 func (c *committer) run(ctx context.Context) error {
 	chores := time.NewTicker(choreInterval)
 	defer chores.Stop()
-	for {
+	var rested <-chan time.Time
+	for idle := c.idle; ; {
 		var err error
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case c.idle <- struct{}{}:
+		case idle <- struct{}{}:
+		case <-rested:
+			idle, rested = c.idle, nil
 		case b := <-c.batches:
-			err = c.commit(ctx, b)
+			if err = c.commit(ctx, b); b.Totals.Bytes >= busyBytes {
+				idle, rested = nil, time.After(busyRest)
+			}
 		case <-chores.C:
 			err = c.doChores(ctx)
 		}

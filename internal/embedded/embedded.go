@@ -62,6 +62,7 @@ func Start(config Config) (*Server, error) {
 		ServerName: job.EmbeddedServerName, Host: config.Host, Port: config.Port, DontListen: true, NoSigs: true,
 		JetStream: true, SyncAlways: config.Dir != "", DisableJetStreamBanner: true,
 		MaxPayload: maxPayload, MaxPending: maxPending,
+		NoSublistCache: true, // every acknowledgement has a subject of its own, which would only churn it
 	}
 	if err := s.secure(options); err != nil {
 		return nil, err
