@@ -49,7 +49,7 @@ func (t *trial) count(ctx context.Context, out string, args ...string) step {
 }
 
 func (t *trial) race(ctx context.Context, runs int, path string) (result, error) {
-	return alternate(runs, t.count(ctx, "ours", path), duckDB, t.duckDB(ctx, "theirs", path).then(t.identical(ctx)))
+	return alternate(runs, t.count(ctx, "ours", path), duckDB, t.duckDB(ctx, path).then(t.identical(ctx)))
 }
 
 // on makes a row's run function of one that needs a corpus.
@@ -147,7 +147,7 @@ func fileRow(path string) row {
 				return result{}, err
 			}
 			note := "the outputs are not compared, because the file has " + difference
-			r, err := alternate(t.runs, t.count(ctx, "ours", path).then(t.adds("ours", want)), duckDB, t.duckDB(ctx, "theirs", path))
+			r, err := alternate(t.runs, t.count(ctx, "ours", path).then(t.adds("ours", want)), duckDB, t.duckDB(ctx, path))
 			if r.note = note; err != nil {
 				return r, fmt.Errorf("%s: %w", note, err)
 			}

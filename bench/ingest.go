@@ -44,7 +44,7 @@ func publishRow(name string, c corpus.Corpus) row {
 	return row{name, "`publish --wait` " + c.Name,
 		fmt.Sprintf("`publish --wait` sends %s to a new `serve`, which syncs every write and whose memory is shown, in alternation with DuckDB's whole run; both counts must match the text's checksum.", c.Name),
 		speedAtLeast(1.5), on(c, func(ctx context.Context, t *trial, in input) (result, error) {
-			return alternate(t.runs, t.publishToNewServer(ctx, in), duckDB, t.duckDB(ctx, "theirs", in.path).then(t.adds("theirs", in.want)))
+			return alternate(t.runs, t.publishToNewServer(ctx, in), duckDB, t.duckDB(ctx, in.path).then(t.adds("theirs", in.want)))
 		})}
 }
 

@@ -51,12 +51,13 @@ func (t *trial) process(ctx context.Context, out string, args ...string) step {
 	}
 }
 
-// duckDB makes a step that counts the file at path into the scratch file out.
-func (t *trial) duckDB(ctx context.Context, out, path string) step {
-	count := t.process(ctx, "duckdb.stdout", t.binary("duckdb"), path, t.path(out))
+// duckDB makes a step that counts the file at path into the scratch file "theirs".
+func (t *trial) duckDB(ctx context.Context, path string) step {
+	out := t.path("theirs")
+	count := t.process(ctx, "duckdb.stdout", t.binary("duckdb"), path, out)
 	return func() (sample, error) {
 		// Our old output is emptied outside the timing too.
-		if err := os.Remove(t.path(out)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(out); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return sample{}, err
 		}
 		return count()

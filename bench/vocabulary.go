@@ -65,7 +65,7 @@ var export = on(corpus.Unique, func(ctx context.Context, t *trial, in input) (re
 		return result{}, err
 	}
 	r, err := alternate(t.runs, t.process(ctx, "ours", t.jetcount, "export", "--server", s.url),
-		duckDB, t.duckDB(ctx, "theirs", in.path).then(t.identical(ctx)))
+		duckDB, t.duckDB(ctx, in.path).then(t.identical(ctx)))
 	r.note = "`serve` peaked at " + megabytes(s.peak())
 	return r, err
 })

@@ -1,8 +1,12 @@
 package client
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -74,15 +78,25 @@ func (d Duration) MarshalJSON() ([]byte, error) { return json.Marshal(time.Durat
 func (d *Duration) UnmarshalJSON(data []byte) error {
 	var text string
 	err := json.Unmarshal(data, &text)
-	var parsed time.Duration
-	if err == nil && text != "" {
-		parsed, err = time.ParseDuration(text)
+	if err == nil {
+		*d, err = ParseDuration(cmp.Or(text, "0"))
 	}
-	if err != nil || parsed < 0 {
-		return fmt.Errorf(`%s is not a duration such as "5m" or "1h30m"`, data)
+	if err != nil {
+		return fmt.Errorf(`%s is not a duration such as "5m", "1h30m" or "7d"`, data)
 	}
-	*d = Duration(parsed)
 	return nil
+}
+
+// ParseDuration is time.ParseDuration, but takes whole days such as "7d", and nothing negative.
+func ParseDuration(text string) (Duration, error) {
+	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
+		text = strconv.FormatUint(days*24, 10) + "h"
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		return 0, errors.New("use a duration such as 30s, 5m, 1h30m or 7d")
+	}
+	return Duration(parsed), nil
 }
 
 // A Snapshot is one instant of a whole job. Its totals cover all time.

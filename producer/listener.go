@@ -62,6 +62,12 @@ func NewListener(ctx context.Context, config ListenerConfig) (*Packer, error) {
 	})
 }
 
+// CheckSubjects refuses subjects that no listener may count.
+func CheckSubjects(subjects []string) error {
+	_, err := newFilter(subjects, "")
+	return err
+}
+
 // A filter keeps out jetcount's own traffic, the system's, and replies.
 type filter struct {
 	ignored []string // prefixes

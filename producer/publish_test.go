@@ -168,7 +168,7 @@ func TestEncodings(t *testing.T) {
 	r.wantTold(1, r.path("bad"), "--encoding")
 	r.wantTold(1, r.path("nul"), "--encoding")
 	_, err := New(t.Context(), Config{Conn: r.Conn, Encoding: "klingon"})
-	wantError(t, err, "--encoding", "klingon")
+	wantError(t, err, "encoding", "klingon")
 }
 
 func TestSlowPipe(t *testing.T) {

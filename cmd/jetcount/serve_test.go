@@ -148,7 +148,7 @@ func TestWorkersWaitForNATSAndForJobs(t *testing.T) {
 
 func TestAServerWithoutJetStreamIsRefused(t *testing.T) {
 	s := external(t, &server.Options{})
-	for _, line := range []string{"mapper", "serve --http off", "job create"} {
+	for _, line := range []string{"mapper", "serve --http off", "job create", "top", "publish"} {
 		wantMessage(t, s.run("", strings.Fields(line)...), 1, "-js")
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"github.com/jetcount/jetcount/client"
+	"github.com/jetcount/jetcount/internal/job"
 	"github.com/jetcount/jetcount/internal/stream"
 )
 
@@ -164,7 +165,7 @@ func (f *connectionFlags) unreachable(err error) error {
 }
 
 // connected runs a short-lived command on a connection. It fails at once if there
-// is no server, or if the server denies a subject, which would otherwise look like silence.
+// is no server, no JetStream, or a denied subject, which would otherwise look like silence.
 // The command can do without subjects that begin with one of optional.
 func (f *connectionFlags) connected(ctx context.Context, run func(context.Context, *nats.Conn) error, optional ...string) error {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -179,6 +180,13 @@ func (f *connectionFlags) connected(ctx context.Context, run func(context.Contex
 		return err
 	}
 	defer nc.Close()
+	if announced, _ := nc.ConnectedServerJetStream(); !announced {
+		go func() { // beside the command, since a leaf node may do without
+			if err := job.CheckServer(ctx, nc); err != nil {
+				cancel(err)
+			}
+		}()
+	}
 	return blame(ctx, run(ctx, nc))
 }
 

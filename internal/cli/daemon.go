@@ -54,6 +54,9 @@ type daemon struct {
 
 // runDaemon calls start, which returns its NATS URL once the roles are up, and waits.
 func (a *app) runDaemon(ctx context.Context, http httpFlags, start func(context.Context, *daemon) (string, error)) error {
+	if _, _, err := net.SplitHostPort(http.address); err != nil && !isOff(http.address) {
+		return usageError("--http is HOST:PORT, such as 127.0.0.1:8080, or off")
+	}
 	log := a.connection.logger()
 	err := withCrew(ctx, func(ctx context.Context, c *crew) error {
 		d := &daemon{app: a, crew: c, http: http, log: log, registry: prometheus.NewRegistry()}

@@ -20,7 +20,7 @@ const pathsHelp = `With no PATH, or -, it reads stdin. Directories are walked, w
 Globs are expanded. Files ending in .gz, .bz2, .zst and .xz are decompressed.`
 
 func registerEncoding(flags *pflag.FlagSet, encoding *string) {
-	flags.StringVar(encoding, "encoding", "", "the input's `ENCODING`, such as latin1 or shift_jis (default UTF-8, or what a BOM says)")
+	flags.Var((*encodingName)(encoding), "encoding", "the input's `ENCODING`, such as latin1 or shift_jis (default UTF-8, or what a BOM says)")
 }
 
 func (a *app) publishCommand() *cobra.Command {
@@ -132,6 +132,9 @@ the subjects, ` + "`jetcount job create --from-stream`" + ` counts each exactly 
 		Example: "  jetcount listen 'logs.>'",
 		Args:    arguments(1, -1, "at least one subject"),
 		RunE: func(command *cobra.Command, subjects []string) error {
+			if err := producer.CheckSubjects(subjects); err != nil {
+				return usageError(err.Error())
+			}
 			return a.runDaemon(command.Context(), http, func(ctx context.Context, d *daemon) (string, error) {
 				nc, err := d.join(ctx, "listen", true)
 				if err != nil {

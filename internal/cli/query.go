@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/spf13/cobra"
 
 	"github.com/jetcount/jetcount/client"
@@ -12,7 +13,7 @@ import (
 
 // ask runs a command that only queries.
 func (a *app) ask(ctx context.Context, run func(context.Context, *client.Client) error) error {
-	return a.connection.connected(ctx, func(ctx context.Context, nc *nats.Conn) error { return run(ctx, a.client(nc)) })
+	return a.connection.connected(ctx, func(ctx context.Context, nc *nats.Conn) error { return run(ctx, a.client(nc)) }, jetstream.DefaultAPIPrefix)
 }
 
 func (a *app) client(nc *nats.Conn) *client.Client {

@@ -4,11 +4,12 @@ import (
 	"errors"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/jetcount/jetcount/client"
+	"github.com/jetcount/jetcount/internal/input"
 	"github.com/jetcount/jetcount/internal/output"
 )
 
@@ -37,15 +38,9 @@ func (*size) Type() string { return "SIZE" }
 type duration time.Duration
 
 func (d *duration) Set(text string) error {
-	if days, err := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); err == nil && strings.HasSuffix(text, "d") {
-		text = strconv.FormatUint(days*24, 10) + "h"
-	}
-	parsed, err := time.ParseDuration(text)
-	if err != nil || parsed < 0 {
-		return errors.New("use a duration such as 30s, 5m, 1h30m or 7d")
-	}
+	parsed, err := client.ParseDuration(text)
 	*d = duration(parsed)
-	return nil
+	return err
 }
 
 func (d *duration) String() string {
@@ -88,3 +83,16 @@ func (w *whole) Set(text string) error {
 func (w *whole) String() string { return strconv.FormatUint(uint64(*w), 10) }
 
 func (*whole) Type() string { return "N" }
+
+// An encodingName is a flag such as latin1.
+type encodingName string
+
+func (e *encodingName) Set(text string) error {
+	*e = encodingName(text)
+	_, err := input.ParseEncoding(text)
+	return err
+}
+
+func (e *encodingName) String() string { return string(*e) }
+
+func (*encodingName) Type() string { return "ENCODING" }

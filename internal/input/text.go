@@ -24,7 +24,7 @@ func ParseEncoding(name string) (Encoding, error) {
 	}
 	named, err := htmlindex.Get(name)
 	if err != nil || named == encoding.Replacement {
-		return Encoding{}, fmt.Errorf("--encoding %q is not known; use a name such as latin1, windows-1251, utf-16le, shift_jis or gbk", name)
+		return Encoding{}, fmt.Errorf("encoding %q is not known; use a name such as latin1, windows-1251, utf-16le, shift_jis or gbk", name)
 	}
 	if named == unicode.UTF8 {
 		return Encoding{}, nil

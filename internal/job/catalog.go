@@ -67,11 +67,16 @@ func write(ctx context.Context, js jetstream.JetStream, j *Job) error {
 // Names returns the names of the jobs on the server, sorted. A job that is
 // still being made is among them, although Open does not find it yet.
 func Names(ctx context.Context, js jetstream.JetStream) ([]string, error) {
+	return streamsNamed(ctx, js, streamPrefix, jetstream.WithStreamListSubject(settingsSubject("*")))
+}
+
+// streamsNamed returns what follows prefix in the streams' names that have it, sorted.
+func streamsNamed(ctx context.Context, js jetstream.JetStream, prefix string, options ...jetstream.StreamListOpt) ([]string, error) {
 	return stream.Retry(ctx, func(ctx context.Context) ([]string, error) {
 		var names []string
-		lister := js.StreamNames(ctx, jetstream.WithStreamListSubject(settingsSubject("*")))
+		lister := js.StreamNames(ctx, options...)
 		for name := range lister.Name() {
-			if name, ours := strings.CutPrefix(name, streamPrefix); ours {
+			if name, ours := strings.CutPrefix(name, prefix); ours {
 				names = append(names, name)
 			}
 		}
@@ -162,16 +167,18 @@ func Update(ctx context.Context, js jetstream.JetStream, name string, change fun
 // Delete removes a job with its counts and its unread input. A user's source stream stays.
 // The settings go last, so that running it again finishes an interrupted deletion.
 func Delete(ctx context.Context, js jetstream.JetStream, name string) error {
-	j, err := read(ctx, js, name)
+	if _, err := read(ctx, js, name); err != nil && !errors.Is(err, record.ErrDamaged) {
+		return err
+	}
+	// The streams are found by name, so that a job with damaged settings can go too.
+	endings, err := streamsNamed(ctx, js, settingsStream(name))
 	if err != nil {
 		return err
 	}
-	streams := []string{j.LedgerStream()}
-	for lane := range MaxLanes {
-		streams = append(streams, j.LaneStream(lane))
-	}
-	for _, name := range append(streams, settingsStream(name)) {
-		if err := deleteStream(ctx, js, name); err != nil {
+	endings = slices.DeleteFunc(endings, func(ending string) bool { return !ledgerOrLane.MatchString(ending) })
+	slices.Reverse(endings) // the ledger goes first, which stops the workers
+	for _, ending := range append(endings, "") {
+		if err := deleteStream(ctx, js, settingsStream(name)+ending); err != nil {
 			return err
 		}
 	}

@@ -61,6 +61,18 @@ func TestUpdateAddsLanesAndDeleteRemovesAll(t *testing.T) {
 	}
 }
 
+func TestJobWithDamagedSettingsCanBeDeleted(t *testing.T) {
+	s := natstest.Start(t)
+	s.CreateJob(t, job.Settings{Name: "logs"})
+	s.CreateJob(t, job.Settings{Name: "logs_2"})
+	_, err := s.JS.Publish(t.Context(), "_JETCOUNT.settings.logs", []byte("damaged"))
+	natstest.Check(t, err)
+	natstest.Check(t, job.Delete(t.Context(), s.JS, "logs"))
+	if _, err := job.Open(t.Context(), s.JS, "logs_2"); err != nil || streamCount(t, s.JS) != 3 {
+		t.Errorf("the other job: %v, and %d streams", err, streamCount(t, s.JS))
+	}
+}
+
 func TestRefusedJobsLeaveNothing(t *testing.T) {
 	s := natstest.Start(t)
 	users := []jetstream.StreamConfig{

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -59,6 +60,9 @@ func CanReplyTo(subject string) bool {
 
 func settingsStream(name string) string  { return streamPrefix + name }
 func settingsSubject(name string) string { return InternalPrefix + "settings." + name }
+
+// ledgerOrLane matches what the names of a job's other streams add to that of its settings stream.
+var ledgerOrLane = regexp.MustCompile(`^_[A-Z2-7]{10}_(ledger|lane\d+)$`)
 
 // LedgerStream names the stream that holds everything between mappers and reducers.
 func (j *Job) LedgerStream() string { return streamPrefix + j.Name + "_" + j.Incarnation + "_ledger" }

@@ -3,11 +3,13 @@ package query
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"time"
 
 	"github.com/jetcount/jetcount/client"
 	"github.com/jetcount/jetcount/internal/record"
+	"github.com/jetcount/jetcount/internal/words"
 )
 
 const (
@@ -82,9 +84,11 @@ func (q *jobQueries) compile(ask record.Ask, request *client.Request) (query rec
 		query.Words = append(query.Words, word)
 	}
 	for _, typed := range request.Exclude {
-		// What the rules would drop is left out already.
-		if word, err := q.grammar.Normalize(typed); err == nil {
+		switch word, err := q.grammar.Normalize(typed); {
+		case err == nil:
 			query.Exclude = append(query.Exclude, word)
+		case !errors.Is(err, words.ErrNeverCounted): // which is left out already
+			return query, failure(client.CodeBadRequest, "exclude: %v", err)
 		}
 	}
 	if len(query.Words)+len(query.Exclude) > maxWords || query.WordBytes() > maxWordBytes {

@@ -148,6 +148,8 @@ func TestBadRequestsSayWhatToSend(t *testing.T) {
 		{"top", `{"since":5}`, "not a duration"},
 		{"top", `{"since":"5m"}`, "keeps no time buckets"},
 		{"top", "{\"a\\r\\nb\":1}", "unknown field"},
+		{"top", `{"since":"7d"}`, "keeps no time buckets"},
+		{"top", `{"exclude":["two words"]}`, "is 2 words"},
 		{"top", `{"n":-1}`, "negative"},
 		{"export", `{"cursor":"x"}`, "cursor"},
 	} {

@@ -1,11 +1,15 @@
 package words
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/jetcount/jetcount/internal/kernel"
 )
+
+// ErrNeverCounted means that the rules drop a word that a user typed.
+var ErrNeverCounted = errors.New("is never counted")
 
 // Words returns the words that a job would count in line, in order.
 func (g *Grammar) Words(line []byte) []string {
@@ -34,14 +38,14 @@ func (g *Grammar) Normalize(typed string) (string, error) {
 	words := g.tokenize(typed)
 	switch {
 	case len(words) == 0:
-		return "", fmt.Errorf("%s is never counted: %s %s", excerpt(typed), g.name, g.tokenizer.drops())
+		return "", fmt.Errorf("%s %w: %s %s", excerpt(typed), ErrNeverCounted, g.name, g.tokenizer.drops())
 	case len(words) > 1:
 		return "", fmt.Errorf("%s is %d words under %s: ask for each, such as %s and %s",
 			excerpt(typed), len(words), g.name, excerpt(words[0]), excerpt(words[1]))
 	case len(words[0]) > MaxWord:
-		return "", fmt.Errorf("%s is never counted: a word has at most %d bytes", excerpt(typed), MaxWord)
+		return "", fmt.Errorf("%s %w: a word has at most %d bytes", excerpt(typed), ErrNeverCounted, MaxWord)
 	case g.Stopped([]byte(words[0])):
-		return "", fmt.Errorf("%s is never counted: it is in the job's --stop-words", excerpt(typed))
+		return "", fmt.Errorf("%s %w: it is in the job's --stop-words", excerpt(typed), ErrNeverCounted)
 	}
 	return words[0], nil
 }
