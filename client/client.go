@@ -26,6 +26,9 @@ const DefaultTimeout = 15 * time.Second
 const (
 	// firstAttempt is short, because its reducer may have died. Later ones double.
 	firstAttempt = 2 * time.Second
+	// shortSilences is how many attempts may go unanswered before that counts as slowness.
+	// Until NATS notices a frozen reducer, each attempt is a new draw for a live one.
+	shortSilences = 3
 	// replyMargin is the time left for a reducer to say why it has no answer.
 	replyMargin = 500 * time.Millisecond
 	retryPause  = 10 * time.Millisecond
@@ -117,7 +120,7 @@ func (c *Client) Raw(ctx context.Context, endpoint string, request Request) ([]b
 		return nil, &Error{Code: CodeBadRequest, Description: err.Error()}
 	}
 	failure, deadline := ErrNoReducer, time.Now().Add(c.timeout)
-	for patience := firstAttempt; ; {
+	for patience, silences := firstAttempt, 0; ; {
 		left := time.Until(deadline)
 		if end, ok := ctx.Deadline(); ok {
 			left = min(left, time.Until(end)*9/10)
@@ -137,7 +140,11 @@ func (c *Client) Raw(ctx context.Context, endpoint string, request Request) ([]b
 		case !stream.Transient(err):
 			return data, err
 		}
-		if time.Since(began) >= patience && (!refused || refusal.Code != CodeCounting) {
+		switch {
+		case time.Since(began) < patience, refused && refusal.Code == CodeCounting:
+		case !refused && silences < shortSilences:
+			silences++
+		default:
 			patience *= 2
 		}
 		if !stream.Sleep(ctx, retryPause) {

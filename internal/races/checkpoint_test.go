@@ -94,8 +94,7 @@ func TestSlowOwnersCheckpointNeverReplacesANewerOne(t *testing.T) {
 	natstest.Until(t, "the first owner is frozen", func() bool { return network.catches() > 0 })
 
 	stopOther := w.reducer(w.dial())
-	w.publish("second")
-	w.checkCounts()
+	w.commitLine("second")
 	w.cutAndTrim()
 	newer := w.survey().Checkpoints[0].Stored
 	stopOther()
@@ -119,8 +118,7 @@ func TestRestoreThatRacesATrimReadsTheNewerCheckpoint(t *testing.T) {
 	w.reducer(nc)
 	natstest.Until(t, "the restore is frozen", func() bool { return network.catches() > 0 })
 	stopOther := w.reducer(w.dial())
-	w.publish("second")
-	w.checkCounts()
+	w.commitLine("second")
 	w.cutAndTrim()
 	stopOther()
 	network.heal()

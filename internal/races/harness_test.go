@@ -88,6 +88,13 @@ func (w *world) publishOn(subject, text string) {
 
 func (w *world) publish(text string) { w.publishOn(job.LinesSubjects(w.job.Name)[0], text) }
 
+// commitLine publishes text and waits for its commit. It sends no query, which a frozen reducer might take.
+func (w *world) commitLine(text string) {
+	before := w.lane(0).Cursor.Sequence
+	w.publish(text)
+	natstest.Until(w, "the line is committed", func() bool { return w.lane(0).Cursor.Sequence > before })
+}
+
 func (w *world) store(subject string, data []byte) uint64 {
 	w.Helper()
 	sequence, err := stream.Store(w.Context(), w.JS, subject, data)
