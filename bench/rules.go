@@ -22,7 +22,7 @@ func ruleRows() []row {
 	return []row{
 		ruleRow("rule-lower", corpus.Prose, "--lower", 1.3, probe{"the", `^[Tt][Hh][Ee]$`}, probe{"The", ""}),
 		ruleRow("rule-stop-words", corpus.Prose, "--stop-words "+stopWords, 2, probe{"water", `^water$`}, probe{"the", ""}),
-		ruleRow("rule-logs", corpus.Logs, "--words logs", 2, probe{"error", `^ERROR$`}, probe{"404", `^(status=)?404$`}, probe{"30s", ""}),
+		ruleRow("rule-logs", corpus.Logs, "--words logs", 2, probe{"error", `^ERROR$`}, probe{"404", `^(status=|session:)?404$`}, probe{"30s", ""}),
 		ruleRow("rule-field", corpus.JSON, "--field msg", 2, probe{"upstream", `"upstream$`}, probe{"database", `^database"}$`}, probe{"INFO", ""}),
 		ruleRow("rule-text", corpus.Prose, "--words text", 2, probe{"whereby", `[Ww]hereby`}, probe{"[1913", ""}),
 		ruleRow("rule-text-scripts", corpus.Scripts, "--words text", 5, probe{corpus.CommonWord, `(?i)^` + corpus.CommonWord + `[,.]?$`}, probe{corpus.CommonWord + ",", ""}),
