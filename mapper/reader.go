@@ -139,7 +139,7 @@ func (r *reader) message(ctx context.Context, m *stream.Message) error {
 	}
 	r.position, r.batch.Cursor = m.Position, m.Position
 	r.batch.input += len(m.Data)
-	if m.HasID {
+	if m.HasID && m.Subject != r.chunkSubject { // a chunk's only links it to the next
 		r.batch.LastID = m.Time
 	}
 	return nil

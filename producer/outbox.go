@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/jetcount/jetcount/internal/record"
 )
 
@@ -64,7 +62,7 @@ func (p *parcel) encode(compress bool) {
 	p.encoded = record.Append(slices.Grow(p.encoded[:0], size), &chunk)
 }
 
-// An outbox encodes parcels in parallel, and stores each lane's in order, one at a time.
+// An outbox encodes parcels in parallel, and stores each lane's in order.
 type outbox struct {
 	// ctx ends when a parcel cannot be stored; its cause says why.
 	ctx       context.Context
@@ -109,16 +107,21 @@ func (o *outbox) post(lane int, p *parcel) {
 
 // send empties its queue after a failure too, so that post cannot block for ever.
 func (o *outbox) send(subject string, queue <-chan *parcel) {
-	for p := range queue {
-		p.ready.Wait()
+	trains := o.storer.newTrains(subject, !o.publisher.config.OneShot)
+	for first := range queue {
+		train := []*parcel{first}
+		for len(train) < trains.longest() && len(queue) > 0 {
+			train = append(train, <-queue)
+		}
 		if o.ctx.Err() == nil {
-			if _, err := o.storer.store(o.ctx, &nats.Msg{Subject: subject, Data: p.encoded}); err != nil {
+			if err := trains.store(o.ctx, train, func(p *parcel) { o.publisher.sent.Add(int64(len(p.text))) }); err != nil {
 				o.fail(err)
-			} else {
-				o.publisher.sent.Add(int64(len(p.text)))
 			}
 		}
-		parcels.Put(p)
+		for _, p := range train {
+			p.ready.Wait()
+			parcels.Put(p)
+		}
 	}
 }
 

@@ -39,8 +39,12 @@ type storer struct {
 
 // store resends msg unchanged until it is stored. After an error it may be stored or not.
 func (s *storer) store(ctx context.Context, msg *nats.Msg) (*jetstream.PubAck, error) {
+	return s.storeAgain(ctx, msg, time.Time{})
+}
+
+// storeAgain is store for a message that may have been stored at the time doubt.
+func (s *storer) storeAgain(ctx context.Context, msg *nats.Msg, doubt time.Time) (*jetstream.PubAck, error) {
 	began := time.Now()
-	var doubt time.Time
 	for {
 		ack, err := s.reach(ctx, msg, &doubt)
 		if !errors.Is(err, stream.ErrFull) {

@@ -43,6 +43,7 @@ func (p *Partition) Answer(q *record.Query, now time.Time) (record.Result, *View
 		recent window.Range
 	)
 	if q.Since > 0 {
+		p.settle()
 		period = p.Calendar.Window(now, q.Since)
 		// A lane's clock may be ahead of the ledger's, so the window has no end.
 		recent = p.buckets.Between(window.Minute(period.From), math.MaxInt64)

@@ -29,6 +29,7 @@ func (p *Partition) Snapshot(cut, position uint64) *Snapshot {
 	if replayFrom <= cut || position < p.position {
 		return nil
 	}
+	p.settle()
 	return &Snapshot{
 		Checkpoint: record.Checkpoint{
 			Partition: p.Number, Cut: cut, Position: position, ReplayFrom: replayFrom, Lanes: slices.Clone(p.lanes), Words: p.totals.Len(),
@@ -115,5 +116,5 @@ func (p *Partition) Load(data []byte) error {
 			bucket.Add(entry.Ref, entry.Count)
 		}
 	}
-	return p.add(state.Pairs, nil)
+	return p.add(state.Pairs)
 }

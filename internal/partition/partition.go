@@ -41,6 +41,7 @@ type Partition struct {
 	held     []heldPart // in ledger order
 	totals   *table.Table
 	buckets  window.Buckets
+	rises    rises
 	leaders  leaders
 	// knownRefs has a bit for each word's ref while a checkpoint's buckets are loaded.
 	knownRefs []uint64
@@ -65,7 +66,7 @@ func New(config Config, checkpoint *record.Checkpoint) *Partition {
 func (p *Partition) Release() { p.totals.Release() }
 
 // Memory returns the bytes that the totals and the buckets take.
-func (p *Partition) Memory() int { return p.totals.Memory() + p.buckets.Memory() }
+func (p *Partition) Memory() int { return p.totals.Memory() + p.buckets.Memory() + p.rises.memory() }
 
 // NearlyFull reports whether mappers should pause, so that what is committed still fits.
 func (p *Partition) NearlyFull() bool { return len(p.totals.Entries()) > table.MaxBytes/4*3 }
@@ -121,10 +122,12 @@ func (p *Partition) apply(at record.Position, commit *record.Commit) error {
 	}
 	now := time.Unix(0, at.Time)
 	p.Expire(now)
-	var bucket *window.Bucket
+	if open := p.rises.bucket; open != nil && open.Minute != commit.Minute {
+		p.settle()
+	}
 	if p.Calendar.Retention > 0 && commit.Minute >= p.Calendar.Oldest(now)-clockSkew {
-		bucket = p.buckets.At(commit.Minute, p.totals.Len())
-		bucket.Lines += commit.Totals.Lines - lane.Totals.Lines
+		p.rises.bucket = p.buckets.At(commit.Minute, p.totals.Len())
+		p.rises.bucket.Lines += commit.Totals.Lines - lane.Totals.Lines
 	}
 	lane.Commit, lane.Totals = commit.ID, commit.Totals
 
@@ -138,7 +141,7 @@ func (p *Partition) apply(at record.Position, commit *record.Commit) error {
 		}
 		err := part.damage
 		if err == nil {
-			err = p.add(part.Pairs, bucket)
+			err = p.add(part.Pairs)
 		}
 		if err != nil {
 			return fmt.Errorf("the part at sequence %d: %w", cmp.Or(ref.Sequence, at.Sequence), err)
@@ -159,10 +162,19 @@ func (p *Partition) part(ref record.PartRef) (part heldPart, found bool) {
 }
 
 // Expire drops the buckets that no query from the ledger's time now on can cover.
-func (p *Partition) Expire(now time.Time) { p.buckets.Expire(p.Calendar.Oldest(now) - clockSkew) }
+func (p *Partition) Expire(now time.Time) {
+	oldest := p.Calendar.Oldest(now) - clockSkew
+	if open := p.rises.bucket; open != nil && open.Minute < oldest {
+		p.settle()
+	}
+	p.buckets.Expire(oldest)
+}
 
-// add adds pairs to the totals, and to bucket unless that is nil.
-func (p *Partition) add(pairs []byte, bucket *window.Bucket) error {
+// settle must come before the buckets are read.
+func (p *Partition) settle() { p.rises.settle(p.totals.Entries()) }
+
+// add adds pairs to the totals, and so to the open bucket if there is one.
+func (p *Partition) add(pairs []byte) error {
 	for reader := (record.PairReader{Pairs: pairs}); !reader.Done(); {
 		n, err := reader.Read(p.spans[:], p.counts[:])
 		if err != nil {
@@ -172,14 +184,12 @@ func (p *Partition) add(pairs []byte, bucket *window.Bucket) error {
 			return ErrOverflow
 		}
 		refs := p.totals.Intern(pairs, p.spans[:n])
+		if p.rises.bucket != nil {
+			p.rises.note(p.totals.Entries(), refs)
+		}
 		for i, ref := range refs {
 			if total := p.totals.Add(ref, p.counts[i]); p.leaders.tracking && total >= p.leaders.floor.Count {
 				p.leaders.consider(p.totals.Entries(), ref, total-p.counts[i])
-			}
-		}
-		if bucket != nil {
-			for i, ref := range refs {
-				bucket.Add(ref, p.counts[i])
 			}
 		}
 	}

@@ -153,24 +153,37 @@ func (t *Table) reserve(words, bytes int) {
 	}
 }
 
-// reindex moves the index to n groups. The hashes that it holds are all that takes.
+// reindex spreads the index over n groups in place, since fresh memory costs more
+// than the moves. Homes only rise, so it goes from the last group to the first.
 func (t *Table) reindex(n int) {
-	groups, filled := kernel.AllocOf[kernel.Group](n), make([]uint8, n)
-	for i := range t.dict.Groups {
-		old := &t.dict.Groups[i]
-		for slot, hash := range &old.Hashes {
+	old, groups, filled := len(t.dict.Groups), kernel.GrowOf(t.dict.Groups, n), make([]uint8, n)
+	t.dict.Groups = groups
+	// place puts a slot in the first group from g on that has room, if there is one.
+	place := func(g int, hash uint32, ref Ref) bool {
+		for ; g < n; g++ {
+			if at := filled[g]; at < kernel.GroupSlots {
+				groups[g].Hashes[at], groups[g].Refs[at], filled[g] = hash, ref, at+1
+				return true
+			}
+		}
+		return false
+	}
+	var waiting [][2]uint32 // the few whose place is among the groups yet to be moved
+	for g := old - 1; g >= 0; g-- {
+		moving := groups[g]
+		groups[g] = kernel.Group{}
+		for slot, hash := range &moving.Hashes {
 			if hash == 0 {
 				break
 			}
-			g := kernel.Home(hash, n)
-			for filled[g] == kernel.GroupSlots {
-				g = (g + 1) % n
+			if home := kernel.Home(hash, n); home < g || !place(home, hash, moving.Refs[slot]) {
+				waiting = append(waiting, [2]uint32{hash, moving.Refs[slot]})
 			}
-			group, at := &groups[g], filled[g]%kernel.GroupSlots
-			group.Hashes[at], group.Refs[at] = hash, old.Refs[slot]
-			filled[g]++
 		}
 	}
-	kernel.FreeOf(t.dict.Groups)
-	t.dict.Groups = groups
+	for _, slot := range waiting {
+		if hash, ref := slot[0], slot[1]; !place(kernel.Home(hash, n), hash, ref) {
+			place(0, hash, ref)
+		}
+	}
 }
