@@ -14,6 +14,8 @@ const (
 	// A trim blocks its stream for a moment, so it waits for one of these.
 	trimInterval = 2 * time.Second
 	trimsPerLane = 6
+	// trimBytes bounds the wait in a large lane, as the server caches what it still holds.
+	trimBytes = 8 << 20
 )
 
 // A trimmer removes input behind a lane's cursor. It keeps the cursor's own
@@ -34,7 +36,7 @@ type pastCursor struct {
 // passed adds to the bytes behind the cursor, and reports whether they are worth a trim.
 func (t *trimmer) passed(bytes int) bool {
 	t.untrimmed += int64(bytes)
-	return t.untrimmed >= t.live.Now().LaneSize/trimsPerLane
+	return t.untrimmed >= min(t.live.Now().LaneSize/trimsPerLane, trimBytes)
 }
 
 // keepUp trims an ephemeral job's lane as it is read.
