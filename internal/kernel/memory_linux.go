@@ -13,11 +13,13 @@ const (
 	mapFrom = 256 << 10
 	// hugePage saves most page faults and TLB misses, and wastes up to its size per mapping.
 	hugePage = 2 << 20
+	// hugeFrom is the size from which that trade pays.
+	hugeFrom = 4 * hugePage
 )
 
 func mappedSize(size int) int {
 	unit := mapFrom
-	if size >= hugePage/2 {
+	if size >= hugeFrom/2 {
 		unit = hugePage
 	}
 	return (size + unit - 1) / unit * unit
@@ -28,7 +30,7 @@ func mapped(memory []byte, err error) []byte {
 	if err != nil {
 		panic(fmt.Sprintf("out of memory: %v", err))
 	}
-	if len(memory) >= hugePage {
+	if len(memory) >= hugeFrom {
 		_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // only advice
 	}
 	return memory
