@@ -22,7 +22,7 @@ const (
 	// disk sync for each partition. Within these bounds the commit carries the parts.
 	trickleBytes = 32 << 10
 	trickleGap   = 10 * time.Millisecond
-	// After a batch of busyBytes, only a full one is taken for busyRest. That adds to the
+	// After an early batch of busyBytes, only a full one is taken for busyRest. That adds to the
 	// latency of a flood of lines, and leaves the disk's syncs to the lane that stores them.
 	busyBytes = 32 << 10
 	busyRest  = 20 * time.Millisecond
@@ -59,7 +59,7 @@ func (c *committer) run(ctx context.Context) error {
 		case <-rested:
 			idle, rested = c.idle, nil
 		case b := <-c.batches:
-			if err = c.commit(ctx, b); b.Totals.Bytes >= busyBytes {
+			if err = c.commit(ctx, b); b.early && b.Totals.Bytes >= busyBytes {
 				idle, rested = nil, time.After(busyRest)
 			}
 		case <-chores.C:

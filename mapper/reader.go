@@ -30,6 +30,7 @@ type batch struct {
 	parts []part
 	began time.Time // zero while it is empty
 	input int       // bytes read from the lane
+	early bool      // it ended because the input ran dry
 }
 
 // A reader cuts a lane's messages into batches. A batch ends when the input
@@ -83,6 +84,7 @@ func (r *reader) read(ctx context.Context, deliveries <-chan stream.Delivery, fa
 		case <-lingered.C:
 			r.expected = false
 		case <-committerIdle:
+			r.batch.early = true
 			err = r.endBatch(ctx)
 		}
 		if err != nil {

@@ -67,11 +67,11 @@ func (h Handle) verify(ctx context.Context, p record.Position) error {
 	if p.Time == 0 {
 		return nil
 	}
-	m, err := h.Get(ctx, p.Sequence)
-	if err != nil || m != nil && m.Time == p.Time {
+	stored, err := h.timeAt(ctx, p.Sequence)
+	if err != nil || stored == p.Time {
 		return err
 	}
-	if m == nil {
+	if stored == 0 {
 		if info, err := h.Info(ctx, ""); err != nil || info.State.LastSeq >= p.Sequence {
 			return err
 		}

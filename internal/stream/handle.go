@@ -1,12 +1,15 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/tidwall/gjson"
 
 	"github.com/jetcount/jetcount/internal/record"
 )
@@ -37,7 +40,6 @@ type apiRequest struct {
 }
 
 type apiReply struct {
-	Error   *jetstream.APIError `json:"error"`
 	Message *struct {
 		jetstream.RawStreamMsg
 		Sequence uint64 `json:"seq"`
@@ -45,25 +47,36 @@ type apiReply struct {
 	jetstream.StreamInfo
 }
 
-func (h Handle) call(ctx context.Context, verb string, request apiRequest) (*apiReply, error) {
+// ask returns the JSON of a reply that is no error.
+func (h Handle) ask(ctx context.Context, verb string, request apiRequest) ([]byte, error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return nil, err
 	}
-	return Retry(ctx, func(ctx context.Context) (*apiReply, error) {
+	return Retry(ctx, func(ctx context.Context) ([]byte, error) {
 		msg, err := h.JS.Conn().RequestWithContext(ctx, jetstream.DefaultAPIPrefix+"STREAM."+verb+"."+h.Name, body)
 		if err != nil {
 			return nil, err
 		}
-		var reply apiReply
-		if err := json.Unmarshal(msg.Data, &reply); err != nil {
-			return nil, fmt.Errorf("stream %s: %w", h.Name, err)
+		refusal := gjson.GetBytes(msg.Data, "error")
+		if !refusal.Exists() {
+			return msg.Data, nil
 		}
-		if reply.Error != nil {
-			return nil, fmt.Errorf("stream %s: %w", h.Name, reply.Error)
-		}
-		return &reply, nil
+		api := new(jetstream.APIError)
+		return nil, fmt.Errorf("stream %s: %w", h.Name, cmp.Or(json.Unmarshal([]byte(refusal.Raw), api), error(api)))
 	})
+}
+
+func (h Handle) call(ctx context.Context, verb string, request apiRequest) (*apiReply, error) {
+	data, err := h.ask(ctx, verb, request)
+	if err != nil {
+		return nil, err
+	}
+	var reply apiReply
+	if err := json.Unmarshal(data, &reply); err != nil {
+		return nil, fmt.Errorf("stream %s: %w", h.Name, err)
+	}
+	return &reply, nil
 }
 
 // Info describes the stream. State.Subjects lists those that match subjects, if that is not empty.
@@ -91,6 +104,23 @@ func (h Handle) get(ctx context.Context, request apiRequest) (*Message, error) {
 // Get returns the message at sequence, or nil.
 func (h Handle) Get(ctx context.Context, sequence uint64) (*Message, error) {
 	return h.get(ctx, apiRequest{Sequence: sequence})
+}
+
+// timeAt returns when the message at sequence was stored, or 0 if there is none.
+// It spares decoding the message, which for a chunk takes longer than counting it.
+func (h Handle) timeAt(ctx context.Context, sequence uint64) (unixNano int64, err error) {
+	data, err := h.ask(ctx, "MSG.GET", apiRequest{Sequence: sequence})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	stored, err := time.Parse(time.RFC3339Nano, gjson.GetBytes(data, "message.time").Str)
+	if err != nil {
+		return 0, fmt.Errorf("stream %s, sequence %d: %w", h.Name, sequence, err)
+	}
+	return stored.UnixNano(), nil
 }
 
 // Last returns the newest message on subject, or nil.
@@ -139,7 +169,7 @@ func (h Handle) TrimBefore(ctx context.Context, keep record.Position, subject st
 	if err != nil || keep.Sequence <= info.State.FirstSeq || keep.Sequence > info.State.LastSeq {
 		return err
 	}
-	if m, err := h.Get(ctx, keep.Sequence); err != nil || m == nil || m.Time != keep.Time {
+	if stored, err := h.timeAt(ctx, keep.Sequence); err != nil || stored == 0 || stored != keep.Time {
 		return err
 	}
 	return h.PurgeBefore(ctx, keep.Sequence, subject)
