@@ -13,7 +13,7 @@ const (
 	heapFloor = 128 << 20
 	// leastGrowth, in percent, applies to larger heaps. They are mostly message
 	// blocks without pointers, which cost little to collect often.
-	leastGrowth = 30
+	leastGrowth = 50
 )
 
 // SteadyHeap tunes the process's garbage collector for a server, unless GOGC is set.
