@@ -7,19 +7,26 @@ import (
 	"testing"
 )
 
+// internWith interns the words a few at a time, and then all again at once: the assembly
+// takes its short path only for a word that an earlier call added.
 // The index is as small as the contract allows, so that probes run long and wrap around.
 func internWith(intern func(*Dict, []byte, []Span, []uint32, []uint32), text []byte, spans []Span) (*Dict, []uint32) {
 	d := &Dict{Groups: make([]Group, len(spans)/GroupSlots+1), Arena: make([]byte, EntryHeader, (len(spans)+1)*EntryHeader+len(text)+Padding)}
 	copy(d.Arena[8:], "\xff\xff\xff\xff")
-	refs := make([]uint32, len(spans))
-	intern(d, text, spans, make([]uint32, 2*len(spans)), refs)
-	return d, refs
+	var all []uint32
+	for _, block := range append(slices.Collect(slices.Chunk(spans, 3)), spans) {
+		refs := make([]uint32, len(block))
+		intern(d, text, block, make([]uint32, 2*len(block)), refs)
+		all = append(all, refs...)
+	}
+	return d, all
 }
 
 func FuzzInternAgreesWithPureGo(f *testing.F) {
 	long := strings.Repeat("0123456789", 7)
 	f.Add([]byte("a b a  \x00 \x00\x00 c d e f g h i j k l m n o p q r s"))
 	f.Add([]byte(strings.Join([]string{long, long[:32], long[:33], long[:64], long, long[:69] + "x", long[:33]}, " ")))
+	f.Add([]byte("a\x00\x00 b c a a\x00")) // the assembly gives words that differ only in final NULs one hash
 	f.Fuzz(func(t *testing.T, text []byte) {
 		var spans []Span
 		start := uint32(0)
