@@ -3,13 +3,10 @@ package main
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -54,20 +51,14 @@ func (f fingerprint) check(got fingerprint) error {
 	return nil
 }
 
-// eachLine reads a plain or gzip file. A line is valid only during the call.
+// eachLine reads a file. A line is valid only during the call.
 func eachLine(path string, yield func(line []byte) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	var text io.Reader = file
-	if filepath.Ext(path) == ".gz" {
-		if text, err = gzip.NewReader(file); err != nil {
-			return err
-		}
-	}
-	lines := bufio.NewScanner(text)
+	lines := bufio.NewScanner(file)
 	lines.Buffer(make([]byte, 1<<20), 1<<30)
 	for lines.Scan() {
 		if err := yield(lines.Bytes()); err != nil {
@@ -78,10 +69,8 @@ func eachLine(path string, yield func(line []byte) error) error {
 }
 
 func fingerprintText(path string) (f fingerprint, err error) {
-	mark := []byte("\uFEFF") // not text at the start of a file
 	err = eachLine(path, func(line []byte) error {
-		f.addLine(bytes.TrimPrefix(line, mark))
-		mark = nil
+		f.addLine(line)
 		return nil
 	})
 	return f, err

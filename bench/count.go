@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"unicode/utf8"
 
 	"github.com/jetcount/jetcount/bench/corpus"
 )
@@ -130,45 +128,6 @@ var countAgainstSort = on(corpus.Prose, func(ctx context.Context, t *trial, in i
 	const pipeline = `export LC_ALL=C; tr -s ' ' '\n' <"$0" | sort | uniq -c | awk 'NF == 2 { print $2 "\t" $1 }'`
 	return alternate(1, t.count(ctx, "ours", in.path), sortUniq, t.process(ctx, "theirs", "sh", "-c", pipeline, in.path).then(t.identical(ctx)))
 })
-
-func fileRow(path string) row {
-	return row{"file", "`count` " + filepath.Base(path),
-		"`count` and DuckDB count the named file in alternation; the outputs must be identical, unless the file has bytes on which their rules differ, and then ours must match the text's checksum.",
-		speedAtLeast(2), func(ctx context.Context, t *trial) (result, error) {
-			difference, err := ruleDifference(path)
-			if err != nil {
-				return result{}, err
-			}
-			if difference == "" {
-				return t.race(ctx, t.runs, path)
-			}
-			want, err := fingerprintText(path)
-			if err != nil {
-				return result{}, err
-			}
-			note := "the outputs are not compared, because the file has " + difference
-			r, err := alternate(t.runs, t.count(ctx, "ours", path).then(t.adds("ours", want)), duckDB, t.duckDB(ctx, path))
-			if r.note = note; err != nil {
-				return r, fmt.Errorf("%s: %w", note, err)
-			}
-			return r, nil
-		}}
-}
-
-// ruleDifference names the first thing in a file that DuckDB's query reads differently, if there is one.
-func ruleDifference(path string) (difference string, err error) {
-	err = eachLine(path, func(line []byte) error {
-		switch {
-		case difference != "":
-		case !utf8.Valid(line), bytes.ContainsRune(line, 1):
-			difference = "bytes that DuckDB's query cannot read (invalid UTF-8 or U+0001)"
-		case bytes.ContainsAny(line, "\t\f\r"):
-			difference = "tabs, form feeds or lone carriage returns, which separate words for jetcount while DuckDB's query splits on spaces only"
-		}
-		return nil
-	})
-	return difference, err
-}
 
 func largeRows() []row {
 	goal := timeAtMost(1.5)

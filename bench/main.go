@@ -122,10 +122,13 @@ func run(ctx context.Context, o options, files []string) error {
 			return err
 		}
 	}
-	if len(failed) > 0 {
-		return fmt.Errorf("some rows failed; repeat them with -only '^(%s)$'", strings.Join(failed, "|"))
+	switch {
+	case len(failed) == 0:
+		return nil
+	case len(files) > 0:
+		return fmt.Errorf("%d of %d files could not be measured", len(failed), len(files))
 	}
-	return nil
+	return fmt.Errorf("some rows failed; repeat them with -only '^(%s)$'", strings.Join(failed, "|"))
 }
 
 func save(path, text string) error {

@@ -47,7 +47,7 @@ func source() (func() []byte, error) {
 		code, err := os.ReadFile(path)
 		for line := range bytes.Lines(code) {
 			if len(line) <= longestSourceLine {
-				text = append(append(text, bytes.Map(plainSpace, bytes.TrimSuffix(line, []byte("\n")))...), '\n')
+				text = append(append(text, bytes.Map(PlainSpace, bytes.TrimSuffix(line, []byte("\n")))...), '\n')
 			}
 		}
 		return err
@@ -58,7 +58,8 @@ func source() (func() []byte, error) {
 	return cycle(text), err
 }
 
-func plainSpace(r rune) rune {
+// PlainSpace maps to a space whatever DuckDB and jetcount might read differently.
+func PlainSpace(r rune) rune {
 	if unicode.IsControl(r) || r == '\uFEFF' {
 		return ' '
 	}
