@@ -67,7 +67,7 @@ func (v *View) Page(from, size int, buffer []byte) record.Page {
 	return page
 }
 
-// Memory returns the bytes that releasing the view would free, once it is sorted.
+// Memory returns the bytes that the view takes beside its partition, once it is sorted.
 func (v *View) Memory() int { return v.words.Memory() + 4*v.words.Len }
 
 // Release frees the view's memory.

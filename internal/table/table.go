@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"iter"
 	"math"
-	"sync/atomic"
 
 	"github.com/jetcount/jetcount/internal/kernel"
 )
@@ -54,9 +53,8 @@ func (e Entries) All() iter.Seq2[Ref, []byte] {
 
 // A Table maps words to 64-bit counts. It is for one goroutine at a time, and must be released.
 type Table struct {
-	dict kernel.Dict
-	// holders counts the table and the frozen copies that share its arena.
-	holders *atomic.Int32
+	dict    kernel.Dict
+	holders *holders
 	scratch [2 * Block]uint32
 	refs    [Block]Ref
 	padded  []byte
@@ -65,8 +63,7 @@ type Table struct {
 
 // New returns an empty table with room for about as many words.
 func New(words int) *Table {
-	t := &Table{holders: new(atomic.Int32)}
-	t.holders.Store(1)
+	t := &Table{holders: newHolders()}
 	t.dict.Groups = kernel.AllocOf[kernel.Group](firstGroups + words/5)
 	t.dict.Arena = kernel.Alloc(4 << 10)[:kernel.EntryHeader]
 	binary.LittleEndian.PutUint32(t.dict.Arena[8:], math.MaxUint32)
@@ -76,7 +73,7 @@ func New(words int) *Table {
 // Release frees the table's memory.
 func (t *Table) Release() {
 	kernel.FreeOf(t.dict.Groups)
-	release(t.dict.Arena, t.holders)
+	t.leaveArena()
 	t.dict = kernel.Dict{}
 }
 

@@ -111,6 +111,25 @@ func TestFrozenOutlivesChangesAndTheTable(t *testing.T) {
 	}
 }
 
+func TestFrozenCopiesAccountForAnArenaThatTheTableLeft(t *testing.T) {
+	table := New(0)
+	defer table.Release()
+	table.CountWords(join([]string{"even"}))
+	size, first, second := len(table.Entries()), table.Freeze(), table.Freeze()
+	defer second.Release()
+	want := func(bytes int) {
+		t.Helper()
+		if got := first.Memory() + second.Memory(); got != bytes {
+			t.Errorf("the copies hold %d bytes, want %d", got, bytes)
+		}
+	}
+	want(0)
+	table.CountWords(join([]string{"more"}))
+	want(size)
+	first.Release()
+	want(size)
+}
+
 func TestCountsPass32Bits(t *testing.T) {
 	table := New(0)
 	defer table.Release()
