@@ -9,9 +9,9 @@ import (
 	"github.com/jetcount/jetcount/internal/words"
 )
 
-// fewWords is the size up to which a batch's tables are encoded into shared
-// parts on one core, because each part costs a disk sync.
-const fewWords = 32 << 10
+// shufflerWords is how many of a batch's words it takes for another core to
+// encode them. Each makes parts of its own, and each part costs a disk sync.
+const shufflerWords = 32 << 10
 
 // A text is whole lines, but for the last if it is open.
 type text struct {
@@ -108,17 +108,16 @@ func (c *combiner) drain() (parts []part, totals record.Totals) {
 	for _, counter := range counters {
 		distinct += counter.table.Len()
 	}
-	shufflers := make([]shuffler, 1)
-	if distinct <= fewWords {
-		shufflers[0] = c.shuffle(counters)
-	} else {
-		shufflers = make([]shuffler, len(counters))
-		var shuffling sync.WaitGroup
-		for i := range counters {
-			shuffling.Go(func() { shufflers[i] = c.shuffle(counters[i : i+1]) })
-		}
-		shuffling.Wait()
+	shufflers := make([]shuffler, min(1+distinct/shufflerWords, len(counters)))
+	share := func(i int) []*counter {
+		return counters[i*len(counters)/len(shufflers) : (i+1)*len(counters)/len(shufflers)]
 	}
+	var shuffling sync.WaitGroup
+	for i := 1; i < len(shufflers); i++ {
+		shuffling.Go(func() { shufflers[i] = c.shuffle(share(i)) })
+	}
+	shufflers[0] = c.shuffle(share(0))
+	shuffling.Wait()
 	for _, s := range shufflers {
 		parts, totals = append(parts, s.parts...), totals.Plus(s.totals)
 	}

@@ -19,7 +19,7 @@ type Corpus struct {
 	open func() (nextLine func() []byte, err error)
 }
 
-// The corpora. Source, Scripts and Long check that tuning on the others carries over.
+// The corpora. Source, Scripts and Long have words unlike those of prose and logs.
 var (
 	Prose   = Corpus{"prose.txt", 239_713_914, prose} // six copies of the dictionary
 	Logs    = Corpus{"logs.txt", 256e6, events(logLine)}
