@@ -28,7 +28,8 @@ const (
 )
 
 const (
-	// An attempt's patience doubles, so that a slow server is not buried in repeats.
+	// An attempt's patience is half the time already lost to silence. So a slow server
+	// is not buried in repeats, and the end of an election is soon noticed.
 	firstPatience = 1500 * time.Millisecond
 	lastPatience  = 12 * time.Second
 	retryPause    = 50 * time.Millisecond
@@ -37,7 +38,8 @@ const (
 // Retry calls attempt until it succeeds, fails for a reason that will not pass
 // by itself, or ctx ends. In the last case the error also wraps the last failure.
 func Retry[T any](ctx context.Context, attempt func(context.Context) (T, error)) (T, error) {
-	for patience := firstPatience; ; {
+	for silence := time.Duration(0); ; {
+		patience := min(max(firstPatience, silence/2), lastPatience)
 		attemptCtx, cancel := context.WithTimeout(ctx, patience)
 		value, err := attempt(attemptCtx)
 		cancel()
@@ -45,7 +47,7 @@ func Retry[T any](ctx context.Context, attempt func(context.Context) (T, error))
 			return value, err
 		}
 		if errors.Is(err, context.DeadlineExceeded) {
-			patience = min(2*patience, lastPatience)
+			silence += patience
 		}
 		if !Sleep(ctx, retryPause) {
 			return value, fmt.Errorf("%w (%w)", context.Cause(ctx), err)
