@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/jetcount/jetcount/internal/kernel"
 )
@@ -13,7 +14,7 @@ const (
 	// to keyBytes+1, so that a word sorts before its extensions even if they are NULs.
 	keyBytes = 7
 	// insertionLimit is the size up to which a radix pass costs more than it saves.
-	insertionLimit = 12
+	insertionLimit = 32
 	// countDepth stands for the level above the words' bytes, where the key is the count.
 	countDepth = -keyBytes
 )
@@ -86,15 +87,14 @@ func radixSort(s, spare items, move bool) {
 	if move {
 		home = spare
 	}
-	inAll, inAny := uint64(math.MaxUint64), uint64(0)
-	if len(s.keys) > insertionLimit {
-		for _, key := range s.keys {
-			inAll, inAny = inAll&key, inAny|key
-		}
-	}
-	if len(s.keys) <= insertionLimit || inAll == inAny {
+	// Times and serial numbers are first seen nearly in order.
+	if len(s.keys) <= insertionLimit || slices.IsSorted(s.keys) {
 		insertionSort(s, home)
 		return
+	}
+	inAll, inAny := uint64(math.MaxUint64), uint64(0)
+	for _, key := range s.keys {
+		inAll, inAny = inAll&key, inAny|key
 	}
 	shift := uint(max(bits.Len64(inAll^inAny)-8, 0))
 	var ends [256]uint32
