@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strconv"
 
@@ -58,7 +59,11 @@ func eachLine(path string, yield func(line []byte) error) error {
 		return err
 	}
 	defer file.Close()
-	lines := bufio.NewScanner(file)
+	return scanLines(file, yield)
+}
+
+func scanLines(text io.Reader, yield func(line []byte) error) error {
+	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 1<<20), 1<<30)
 	for lines.Scan() {
 		if err := yield(lines.Bytes()); err != nil {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"io"
@@ -35,10 +34,8 @@ func fileRow(path string) row {
 
 // copyPlain rewrites text so that DuckDB's query can read it, and finds the same words in it as `count`.
 func copyPlain(out io.Writer, text io.Reader) error {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(nil, 1<<30)
-	for lines.Scan() {
-		line := append(bytes.Map(corpus.PlainSpace, lines.Bytes()), '\n')
+	return scanLines(text, func(line []byte) error {
+		line = append(bytes.Map(corpus.PlainSpace, line), '\n')
 		for rest := line; len(rest) > longLine; {
 			space := bytes.IndexByte(rest[longLine:], ' ')
 			if space < 0 {
@@ -47,9 +44,7 @@ func copyPlain(out io.Writer, text io.Reader) error {
 			rest = rest[longLine+space:]
 			rest[0] = '\n'
 		}
-		if _, err := out.Write(line); err != nil {
-			return err
-		}
-	}
-	return lines.Err()
+		_, err := out.Write(line)
+		return err
+	})
 }

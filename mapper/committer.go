@@ -50,17 +50,22 @@ func (c *committer) run(ctx context.Context) error {
 	chores := time.NewTicker(choreInterval)
 	defer chores.Stop()
 	var rested <-chan time.Time
-	for idle := c.idle; ; {
+	for {
+		idle := c.idle
+		if rested != nil {
+			idle = nil
+		}
 		var err error
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case idle <- struct{}{}:
 		case <-rested:
-			idle, rested = c.idle, nil
+			rested = nil
 		case b := <-c.batches:
-			if err = c.commit(ctx, b); b.early && b.Totals.Bytes >= busyBytes {
-				idle, rested = nil, time.After(busyRest)
+			err = c.commit(ctx, b)
+			if b.early && b.Totals.Bytes >= busyBytes {
+				rested = time.After(busyRest)
 			}
 		case <-chores.C:
 			err = c.doChores(ctx)

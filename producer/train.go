@@ -34,7 +34,7 @@ type trains struct {
 // newTrains allows trains on the embedded server alone, whose release is known to keep
 // that guard through a refused write, and which has no replicas that could judge it differently.
 func (s *storer) newTrains(subject string, wanted bool) *trains {
-	return &trains{storer: s, subject: subject, allowed: wanted && s.js.Conn().ConnectedServerName() == job.EmbeddedServerName}
+	return &trains{storer: s, subject: subject, allowed: wanted && job.OnEmbeddedServer(s.js.Conn())}
 }
 
 // longest returns how many parcels the next call of store may take.
@@ -47,40 +47,48 @@ func (t *trains) longest() int {
 
 // store stores parcels in order, and passes stored each that is.
 func (t *trains) store(ctx context.Context, train []*parcel, stored func(*parcel)) error {
+	t.singles--
 	var doubt time.Time
-	whole := false
-	if t.singles--; len(train) > 1 {
+	if len(train) > 1 {
 		doubt = time.Now().Round(0)
-		if whole = t.storeLinked(ctx, train) == nil; !whole {
-			t.singles = singlesAfterBreak
+		if t.storeLinked(ctx, train) == nil {
+			for _, p := range train {
+				stored(p)
+			}
+			return nil
 		}
+		t.singles = singlesAfterBreak
 	}
 	for _, p := range train {
-		if !whole {
-			if _, err := t.storer.storeAgain(ctx, t.message(p), doubt); err != nil {
-				return err
-			}
+		if _, err := t.storer.storeAgain(ctx, t.message(p), doubt); err != nil {
+			return err
 		}
 		stored(p)
 	}
 	return nil
 }
 
-func (t *trains) storeLinked(ctx context.Context, train []*parcel) (err error) {
+// storeLinked makes one attempt, in which only the last chunk is acknowledged.
+func (t *trains) storeLinked(ctx context.Context, train []*parcel) error {
 	ctx, cancel := context.WithTimeout(ctx, trainPatience)
 	defer cancel()
 	previous := ""
-	for i := 0; i < len(train) && err == nil; i++ {
-		msg, id := t.message(train[i]), rand.Text()
-		if msg.Header = (nats.Header{jetstream.MsgIDHeader: {id}}); i > 0 {
+	link := func(p *parcel) *nats.Msg {
+		msg, id := t.message(p), rand.Text()
+		msg.Header = nats.Header{jetstream.MsgIDHeader: {id}}
+		if previous != "" {
 			msg.Header.Set(jetstream.ExpectedLastMsgIDHeader, previous)
 		}
-		if previous = id; i < len(train)-1 {
-			err = t.storer.js.Conn().PublishMsg(msg)
-		} else {
-			_, err = stream.StoreOnce(ctx, t.storer.js, msg)
+		previous = id
+		return msg
+	}
+	last := len(train) - 1
+	for _, p := range train[:last] {
+		if err := t.storer.js.Conn().PublishMsg(link(p)); err != nil {
+			return err
 		}
 	}
+	_, err := stream.StoreOnce(ctx, t.storer.js, link(train[last]))
 	return err
 }
 

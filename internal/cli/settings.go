@@ -74,7 +74,7 @@ func (f *settingsFlags) create(ctx context.Context, nc *nats.Conn) (j *job.Job, 
 	if err != nil {
 		return nil, false, err
 	}
-	f.Packed = nc.ConnectedServerName() == job.EmbeddedServerName
+	f.Packed = job.OnEmbeddedServer(nc)
 	if !f.Packed && !f.flags.Changed("trim-delay") {
 		f.TrimDelay = job.LazyTrimDelay
 	}

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -116,7 +115,7 @@ func claim(ctx context.Context, js jetstream.JetStream, settings Settings) error
 			return err
 		}
 	}
-	j := &Job{Settings: settings, Incarnation: rand.Text()[:10], RulesVersion: settings.Rules.Version()}
+	j := &Job{Settings: settings, Incarnation: newIncarnation(), RulesVersion: settings.Rules.Version()}
 	if err := makeStream(ctx, js, j.settingsConfig()); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"crypto/rand"
 	"regexp"
 	"strconv"
 	"strings"
@@ -60,6 +61,9 @@ func CanReplyTo(subject string) bool {
 
 func settingsStream(name string) string  { return streamPrefix + name }
 func settingsSubject(name string) string { return InternalPrefix + "settings." + name }
+
+// newIncarnation returns a random name of the form that ledgerOrLane expects.
+func newIncarnation() string { return rand.Text()[:10] }
 
 // ledgerOrLane matches what the names of a job's other streams add to that of its settings stream.
 var ledgerOrLane = regexp.MustCompile(`^_[A-Z2-7]{10}_(ledger|lane\d+)$`)

@@ -40,3 +40,6 @@ func CheckServer(ctx context.Context, nc *nats.Conn) error {
 	}
 	return nil
 }
+
+// OnEmbeddedServer reports whether nc is connected to a server inside jetcount.
+func OnEmbeddedServer(nc *nats.Conn) bool { return nc.ConnectedServerName() == EmbeddedServerName }

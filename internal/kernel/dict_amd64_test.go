@@ -18,8 +18,7 @@ func TestWordsWithOneHashStayApart(t *testing.T) {
 			text := slices.Grow(bytes.Repeat([]byte("a"), 2*length), Padding)
 			text[length+differing] = 'b'
 			spans := []Span{{0, uint32(length)}, {uint32(length), uint32(2 * length)}}
-			d := &Dict{Groups: make([]Group, 1), Arena: make([]byte, EntryHeader, 3*EntryHeader+len(text)+Padding)}
-			copy(d.Arena[8:], "\xff\xff\xff\xff")
+			d := dictFor(text, spans)
 			scratch, refs := make([]uint32, 2), make([]uint32, 2)
 
 			d.Intern(text, spans[:1], scratch, refs[:1])

@@ -7,12 +7,18 @@ import (
 	"testing"
 )
 
-// internWith interns the words a few at a time, and then all again at once: the assembly
-// takes its short path only for a word that an earlier call added.
-// The index is as small as the contract allows, so that probes run long and wrap around.
-func internWith(intern func(*Dict, []byte, []Span, []uint32, []uint32), text []byte, spans []Span) (*Dict, []uint32) {
+// dictFor returns an empty Dict for the words at spans. Its index is as small as the
+// contract allows, so that probes run long and wrap around.
+func dictFor(text []byte, spans []Span) *Dict {
 	d := &Dict{Groups: make([]Group, len(spans)/GroupSlots+1), Arena: make([]byte, EntryHeader, (len(spans)+1)*EntryHeader+len(text)+Padding)}
 	copy(d.Arena[8:], "\xff\xff\xff\xff")
+	return d
+}
+
+// internWith interns the words a few at a time, and then all again at once: the assembly
+// takes its short path only for a word that an earlier call added.
+func internWith(intern func(*Dict, []byte, []Span, []uint32, []uint32), text []byte, spans []Span) (*Dict, []uint32) {
+	d := dictFor(text, spans)
 	var all []uint32
 	for _, block := range append(slices.Collect(slices.Chunk(spans, 3)), spans) {
 		refs := make([]uint32, len(block))

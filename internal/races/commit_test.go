@@ -113,9 +113,8 @@ func TestMappersPauseAtTwiceTheThresholdAndCheckpointsStillFit(t *testing.T) {
 	w.mapper(w.dial())
 	lines := uint64(0)
 	for w.survey().Backlog() < 2*floor {
-		w.publish(manyWords(fmt.Sprint("w", lines, "-"), 2000))
+		w.commitLine(manyWords(fmt.Sprint("w", lines, "-"), 2000))
 		lines++
-		natstest.Until(t, "the line is committed", func() bool { return w.lane(0).Cursor.Sequence == lines })
 	}
 	w.publish("held back")
 	// A paused mapper still moves past a cut, which shows that it has had time to commit.

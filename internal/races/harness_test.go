@@ -92,7 +92,7 @@ func (w *world) publish(text string) { w.publishOn(job.LinesSubjects(w.job.Name)
 func (w *world) commitLine(text string) {
 	before := w.lane(0).Cursor.Sequence
 	w.publish(text)
-	natstest.Until(w, "the line is committed", func() bool { return w.lane(0).Cursor.Sequence > before })
+	natstest.Until(w, "the line is committed", func() bool { return w.lane(0).Cursor.Sequence == before+1 })
 }
 
 func (w *world) store(subject string, data []byte) uint64 {

@@ -1,7 +1,6 @@
 package stream
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -63,7 +62,10 @@ func (h Handle) ask(ctx context.Context, verb string, request apiRequest) ([]byt
 			return msg.Data, nil
 		}
 		api := new(jetstream.APIError)
-		return nil, fmt.Errorf("stream %s: %w", h.Name, cmp.Or(json.Unmarshal([]byte(refusal.Raw), api), error(api)))
+		if err := json.Unmarshal([]byte(refusal.Raw), api); err != nil {
+			return nil, fmt.Errorf("stream %s: %w", h.Name, err)
+		}
+		return nil, fmt.Errorf("stream %s: %w", h.Name, api)
 	})
 }
 
